@@ -1,0 +1,1 @@
+"""Finding, storing and applying the transform from infrared pixels to visible pixels."""

@@ -1,0 +1,107 @@
+"""Laying the infrared on the visible, and showing how well it sits."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from nightfuse.alignment.lens import straighten
+from nightfuse.alignment.transform import Alignment, corners, project, rescaling, translation
+from nightfuse.color import quantise, resize, shrink_to, size_of, to_luma, to_rgb
+from nightfuse.errors import NightfuseError
+
+FEATHER = 0.06  # the fade at the infrared's border, as a share of its shorter side
+PREVIEW_SIDE = 1280
+EDGE_COLOUR, OUTLINE_COLOUR = (255, 120, 0), (0, 220, 255)
+
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """Where a rig's infrared falls in the visible. Made once, it serves every frame."""
+
+    alignment: Alignment
+    window: Window  # the visible's pixels that the infrared touches
+    inner: Window  # the largest part of `window`, relative to it, that the infrared covers fully
+    opacity: np.ndarray | None  # uint8 over `window`; None where the infrared covers the whole picture
+
+    @classmethod
+    def of(cls, alignment: Alignment) -> "Overlay":
+        outline = project(alignment.matrix, corners(alignment.ir_size)) + 0.5
+        ordered, limit = np.sort(outline, axis=0), np.array(alignment.visible_size)
+        start, stop = np.floor(ordered[0] + 1e-6).clip(0, limit), np.ceil(ordered[3] - 1e-6).clip(0, limit)
+        if (stop <= start).any():
+            raise NightfuseError("with this alignment the infrared lies outside the visible picture")
+        first, last = np.ceil(ordered[1] - 1e-6).clip(start, stop), np.floor(ordered[2] + 1e-6).clip(start, stop)
+        first, last = (first, last) if (last > first).all() else (start, stop)
+        opacity = _opacity(outline, limit, start, stop)
+        return cls(alignment, _window(start, stop), _window(first - start, last - start), opacity)
+
+    def place(self, levels: np.ndarray) -> np.ndarray:
+        """The infrared over `window`. Its border is repeated, so that methods see no false edge."""
+        rows, columns = self.window
+        size = columns.stop - columns.start, rows.stop - rows.start
+        matrix = translation(-columns.start, -rows.start) @ self.alignment.matrix
+        outline = project(matrix, corners(size_of(levels))).astype(np.float32)
+        scale = np.sqrt(cv2.contourArea(outline) / levels.size)
+        levels = straighten(levels, self.alignment.distortion)
+        if scale < 0.7:  # warping alone would alias
+            reduced = shrink_to(levels, max(1, round(scale * max(levels.shape))))
+            matrix, levels = matrix @ rescaling(size_of(reduced), size_of(levels)), reduced
+        # Linear interpolation shows its grid once a thermal pixel spans several of the photo's.
+        if scale > 2:
+            doubled = cv2.resize(levels, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+            matrix, levels = matrix @ rescaling(size_of(doubled), size_of(levels)), doubled
+        return cv2.warpPerspective(levels, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+
+    def paste(self, fused: np.ndarray, visible: np.ndarray) -> np.ndarray:
+        """The whole visible, fading into `fused` over the overlap."""
+        if self.opacity is None:
+            return fused
+        result = visible.copy()
+        opacity = self.opacity if visible.ndim == 2 else to_rgb(self.opacity)
+        below = cv2.multiply(visible[self.window], ~opacity, scale=1 / 255)
+        result[self.window] = cv2.add(cv2.multiply(fused, opacity, scale=1 / 255), below, dst=below)
+        return result
+
+
+def _window(start: np.ndarray, stop: np.ndarray) -> Window:
+    return slice(int(start[1]), int(stop[1])), slice(int(start[0]), int(stop[0]))
+
+
+def _opacity(outline: np.ndarray, limit: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray | None:
+    """Fades in from each side of the outline, but not from one that lies on or past the picture's edge."""
+    size = stop - start
+    grid = np.minimum(size, 1024).astype(int)
+    x, y = (start[i] + (np.arange(grid[i], dtype=np.float32) + 0.5) * size[i] / grid[i] for i in (0, 1))
+    sides = np.roll(outline, -1, axis=0) - outline
+    lengths = np.linalg.norm(sides, axis=1)
+    picture, opacity = corners(tuple(limit)) + 0.5, None
+    for point, side, length in zip(outline, sides, lengths, strict=True):
+        inward = np.array([-side[1], side[0]]) / length
+        inward *= np.sign((outline.mean(axis=0) - point) @ inward)
+        # A sliver of the picture is better filled with the repeated border than given a fade.
+        if ((picture - point) @ inward).min() < -0.01 * lengths.min():
+            depth = (x - point[0]) * inward[0] + ((y - point[1]) * inward[1])[:, None]
+            ramp = (depth / (FEATHER * lengths.min())).clip(0, 1)
+            opacity = ramp if opacity is None else opacity * ramp
+    if opacity is None:
+        return None if (size == limit).all() else np.full(size[::-1].astype(int), 255, np.uint8)
+    return resize(quantise(255 * opacity**2 * (3 - 2 * opacity)), (int(size[0]), int(size[1])))
+
+
+def preview(levels: np.ndarray, visible: np.ndarray, alignment: Alignment) -> np.ndarray:
+    """The infrared's edges and outline drawn on the visible. Well aligned, they follow its own edges."""
+    grey = to_luma(shrink_to(visible, PREVIEW_SIDE))
+    matrix = rescaling(size_of(visible), size_of(grey)) @ alignment.matrix
+    outline = np.rint(project(matrix, corners(size_of(levels)))).astype(np.int32)
+    inside = cv2.fillConvexPoly(np.zeros_like(grey), outline, 1) > 0
+    smooth = cv2.GaussianBlur(straighten(levels, alignment.distortion).astype(np.float32), (0, 0), 1.0)
+    warped = cv2.warpPerspective(smooth, matrix, size_of(grey), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    warped = cv2.GaussianBlur(warped, (0, 0), 0.3 + 0.5 * np.sqrt(inside.sum() / levels.size))
+    dx, dy = (np.rint(16 * cv2.Sobel(warped, -1, *order)).astype(np.int16) for order in ((1, 0), (0, 1)))
+    strong = float(np.percentile(np.hypot(dx, dy)[inside], 90)) if inside.any() else 0
+    picture = to_rgb(quantise(200 * np.sqrt(grey / 255)))
+    picture[inside & (cv2.Canny(dx, dy, 0.6 * strong, strong, L2gradient=True) > 0)] = EDGE_COLOUR
+    return cv2.polylines(picture, [outline], True, OUTLINE_COLOUR, 1, cv2.LINE_AA)

@@ -1,0 +1,45 @@
+"""Errors that a user can cause. Each message is one line that names the cause."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class NightfuseError(Exception):
+    """Base of every error a user can cause."""
+
+
+class AlignmentError(NightfuseError):
+    """The two pictures could not be matched with confidence."""
+
+
+class FalseColourError(NightfuseError):
+    """The infrared is in colour, so its brightness says nothing about temperature."""
+
+
+class StorageError(NightfuseError):
+    """An output could not be written, so later outputs would fail too."""
+
+
+def unknown_choice(kind: str, name: object, choices: Iterable[str]) -> NightfuseError:
+    return NightfuseError(f"unknown {kind} {str(name)!r}; choose from {', '.join(choices)}")
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Put the name of a file in front of errors from code that only sees its contents."""
+    try:
+        yield
+    except NightfuseError as error:
+        raise type(error)(f"{subject}: {error}") from error
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional dependency into a line that says what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise NightfuseError(
+            f"this needs the '{extra}' extra ({error.name} is missing): "
+            f'run pip install ".[{extra}]" in the nightfuse checkout'
+        ) from error

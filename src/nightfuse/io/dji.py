@@ -1,0 +1,29 @@
+"""DJI R-JPEG: bare little-endian counts in the APP3 segments, with no size beside them."""
+
+import math
+
+import numpy as np
+
+from nightfuse.io import jpeg
+from nightfuse.io.images import header_size
+
+MIN_FRAME_PIXELS = 160 * 120
+# The picture may be enlarged or cropped, so its own size is only the first guess.
+SENSOR_SIZES = ((640, 512), (1280, 1024), (320, 256), (336, 256), (384, 288), (640, 480), (160, 120))
+
+
+def parse(data: bytes) -> np.ndarray | None:
+    """None where the file holds no whole raw frame."""
+    raw = b"".join(jpeg.segments(data, jpeg.APP3))
+    if 0 < len(raw) < 2 * MIN_FRAME_PIXELS:  # the XT S has a table there, and its frame in APP4
+        raw = b"".join(jpeg.segments(data, jpeg.APP4))
+    pixels = len(raw) // 2
+    if pixels < MIN_FRAME_PIXELS or len(raw) % 2:
+        return None
+    picture_width, picture_height = header_size(data)
+    scale = math.sqrt(pixels / (picture_width * picture_height))
+    for width, height in ((round(picture_width * scale), round(picture_height * scale)), *SENSOR_SIZES):
+        if width * height == pixels:
+            counts = np.frombuffer(raw, "<u2").reshape(height, width).astype(np.uint16)
+            return jpeg.turn(counts, jpeg.orientation(data))
+    return None

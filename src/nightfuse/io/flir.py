@@ -1,0 +1,106 @@
+"""FLIR radiometric JPEG: an FFF container, split over APP1 segments, with raw counts and often a photo."""
+
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from nightfuse.arrays import as_visible
+from nightfuse.errors import NightfuseError
+from nightfuse.io import jpeg
+from nightfuse.io.files import read_bytes
+from nightfuse.io.images import PNG_SIGNATURE, decode_image
+
+RAW_COUNTS, PHOTO, PLACEMENT = 0x01, 0x0E, 0x2A
+_ENTRY_BYTES = _IMAGE_HEADER_BYTES = 0x20
+_DAMAGED = "the FLIR data inside is truncated or damaged"
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where the camera says its thermal frame lies in its photo."""
+
+    scale: float  # photo pixels per thermal pixel
+    offset: tuple[int, int]  # of the thermal's centre from the photo's, in photo pixels
+
+
+class FlirFile:
+    def __init__(self, records: dict[int, bytes], orientation: int) -> None:
+        self._records, self._orientation = records, orientation
+
+    def counts(self) -> np.ndarray:
+        order, width, height, body = _image_record(self._records[RAW_COUNTS])
+        if body.startswith(PNG_SIGNATURE):
+            counts = decode_image(body, upright=False)
+            if counts.dtype != np.uint16 or counts.ndim != 2:
+                raise NightfuseError(_DAMAGED)
+            # Most cameras, but not all, write this PNG byte-swapped. The right order is the smooth one.
+            counts = min(counts, counts.byteswap(), key=_roughness)
+        elif 0 < 2 * width * height <= len(body):
+            counts = np.frombuffer(body, f"{order}u2", width * height).reshape(height, width)
+        else:
+            raise NightfuseError(_DAMAGED)
+        return jpeg.turn(counts.astype(np.uint16), self._orientation)
+
+    def photo(self) -> np.ndarray | None:
+        if PHOTO not in self._records:
+            return None
+        body = _image_record(self._records[PHOTO])[3]
+        photo = as_visible(decode_image(body, upright=False))
+        if body.startswith(PNG_SIGNATURE) and photo.ndim == 3:
+            photo = cv2.cvtColor(photo[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
+        return jpeg.turn(photo, self._orientation)
+
+    def placement(self, counts: np.ndarray, photo: np.ndarray) -> Placement | None:
+        record = self._records.get(PLACEMENT, b"")
+        if len(record) < 8:
+            return None
+        real_to_ir, *offset = struct.unpack_from("<fhh", record)
+        if not 0.2 < real_to_ir < 20:
+            return None
+        stored_width = 0 if self._orientation >= 5 else 1
+        scale = photo.shape[stored_width] / real_to_ir / counts.shape[stored_width]
+        return Placement(scale, jpeg.turn_offset((offset[0], offset[1]), self._orientation))
+
+
+def parse(data: bytes) -> FlirFile | None:
+    """None for anything but a FLIR picture with raw counts."""
+    container = b"".join(part[8:] for part in jpeg.segments(data, jpeg.APP1) if part.startswith(b"FLIR\0"))
+    if not container:
+        return None
+    if not container.startswith((b"FFF\0", b"AFF\0")) or len(container) < 0x20:
+        raise NightfuseError(_DAMAGED)
+    order = ">" if 100 <= struct.unpack_from(">I", container, 0x14)[0] < 200 else "<"
+    directory, count = struct.unpack_from(f"{order}II", container, 0x18)
+    if directory + count * _ENTRY_BYTES > len(container):
+        raise NightfuseError(_DAMAGED)
+    records: dict[int, bytes] = {}
+    for entry in range(directory, directory + count * _ENTRY_BYTES, _ENTRY_BYTES):
+        kind, offset, length = struct.unpack_from(f"{order}H10xII", container, entry)
+        if kind in (RAW_COUNTS, PHOTO, PLACEMENT) and kind not in records:
+            if offset + length > len(container):
+                raise NightfuseError(_DAMAGED)
+            records[kind] = container[offset : offset + length]
+    return FlirFile(records, jpeg.orientation(data)) if RAW_COUNTS in records else None
+
+
+def is_flir_file(path: Path) -> bool:
+    if path.suffix.lower() not in (".jpg", ".jpeg"):
+        return False
+    head = read_bytes(path, first=1 << 19)
+    return any(part.startswith(b"FLIR\0") for part in jpeg.segments(head, jpeg.APP1))
+
+
+def _image_record(record: bytes) -> tuple[str, int, int, bytes]:
+    """Byte order, width, height and pixel data. The record begins with a 2 in its own byte order."""
+    if len(record) < _IMAGE_HEADER_BYTES:
+        raise NightfuseError(_DAMAGED)
+    order = "<" if record[0] else ">"
+    width, height = struct.unpack_from(f"{order}HH", record, 2)
+    return order, width, height, record[_IMAGE_HEADER_BYTES:]
+
+
+def _roughness(counts: np.ndarray) -> int:
+    return int(np.abs(np.diff(counts.astype(np.int32).ravel())).sum())

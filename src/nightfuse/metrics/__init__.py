@@ -1,0 +1,1 @@
+"""Fusion metrics. `scorer` checks the input; the other modules hold the mathematics."""

@@ -1,0 +1,42 @@
+"""Qabf (Xydeas and Petrović 2000): the share of the sources' edges that the fused image keeps."""
+
+import cv2
+import numpy as np
+
+from nightfuse.metrics.plane import Plane
+
+# Height, steepness and midpoint of the two sigmoids.
+STRENGTH_SIGMOID = (0.9994, -15.0, 0.5)
+ANGLE_SIGMOID = (0.9879, -22.0, 0.8)
+BLOCK = 1 << 15  # pixels at a time, so that the temporaries stay in cache
+
+
+def _edges(plane: Plane) -> tuple[np.ndarray, np.ndarray]:
+    """Strength and angle, flat. Sobel sums of 8-bit levels are exact in float32."""
+    gx = cv2.Sobel(plane.levels, cv2.CV_32F, 1, 0, borderType=cv2.BORDER_CONSTANT).ravel()
+    gy = cv2.Sobel(plane.levels, cv2.CV_32F, 0, 1, scale=-1, borderType=cv2.BORDER_CONSTANT).ravel()
+    strength = np.sqrt(gx * gx + gy * gy)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        slope = np.divide(gy, gx, out=gy)
+    np.putmask(slope, gx == 0, np.inf)
+    return strength, np.arctan(slope, out=slope)
+
+
+def _sigmoid(x: np.ndarray, height: float, steepness: float, midpoint: float) -> np.ndarray:
+    return height / (1 + np.exp(steepness * (x - midpoint)))
+
+
+def edge_preservation(fused: Plane, a: Plane, b: Plane) -> float:
+    kept = total = 0.0
+    for source in (a, b):
+        maps = (*fused.derived(_edges), *source.derived(_edges))
+        for start in range(0, fused.levels.size, BLOCK):
+            fused_strength, fused_angle, strength, angle = (m[start : start + BLOCK] for m in maps)
+            ratio = np.minimum(strength, fused_strength) / np.maximum(strength, fused_strength + 1e-20)
+            # Every public toolbox takes the magnitude itself where the two are equal.
+            np.putmask(ratio, strength == fused_strength, strength)
+            agreement = 1 - np.abs(angle - fused_angle) * np.float32(2 / np.pi)
+            quality = _sigmoid(np.minimum(ratio, 4), *STRENGTH_SIGMOID) * _sigmoid(agreement, *ANGLE_SIGMOID)
+            kept += float((quality * strength).sum())
+            total += float(strength.sum())
+    return kept / total if total else 0.0

@@ -1,0 +1,32 @@
+"""Building blocks that the networks share."""
+
+import torch
+from torch import Tensor, distributed, nn
+from torch.distributed.nn.functional import all_reduce
+
+
+def conv3x3(inputs: int, outputs: int, *, bias: bool = True) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 3, padding=1, bias=bias)
+
+
+class SceneWide(nn.Identity):
+    """Marks an (N, C) statistic of the whole image. The exported graph exposes these for tiles to share."""
+
+
+class BatchNorm(nn.BatchNorm2d):
+    """Takes its statistics over the batches of all processes. PyTorch's SyncBatchNorm does so on GPUs only."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not (self.training and distributed.is_initialized()):
+            return super().forward(features)
+        processes, exact = distributed.get_world_size(), features.float()
+        mean = all_reduce(exact.mean(dim=(0, 2, 3))) / processes
+        centred = exact - mean[:, None, None]
+        variance = all_reduce(centred.square().mean(dim=(0, 2, 3))) / processes
+        with torch.no_grad():
+            assert self.running_mean is not None and self.running_var is not None and self.momentum
+            count = processes * features[:, 0].numel()
+            self.running_mean.lerp_(mean, self.momentum)
+            self.running_var.lerp_(variance * count / (count - 1), self.momentum)
+        scale = self.weight * (variance + self.eps).rsqrt()
+        return (centred * scale[:, None, None] + self.bias[:, None, None]).to(features.dtype)

@@ -1,0 +1,101 @@
+"""`swift`: a small network that looks at a reduced pair and says how to mix the full-size one.
+
+For each cell of a coarse grid it chooses a tone, and a gain for each source's detail. That is a
+linear mix, fused = visible_gain·visible + ir_gain·ir + offset, which any resolution can apply.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nightfuse.methods.maps import SIZE_MULTIPLE
+from nightfuse.networks.layers import conv3x3
+
+MAX_GAIN = 1.6
+MAX_HEADROOM = 0.4  # the most that white is dimmed, scene-wide, to leave room for people in glare
+NOISE_FLOOR = 1.5 / 255
+FULL_COLOUR_LEVEL = 0.25  # darker than this, a camera's colour is mostly cast and noise
+MIN_SATURATION = 0.25
+
+
+def _block(inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation), nn.ReLU(inplace=True))
+
+
+def _double(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0, mode="bilinear")
+
+
+def _background(level: Tensor) -> Tensor:
+    """A morphological opening: the picture without bright things narrower than about 80 pixels in 640."""
+    eroded = -functional.max_pool2d(-functional.avg_pool2d(level, 4), 5, 1, 2)
+    smooth = functional.avg_pool2d(functional.max_pool2d(eroded, 5, 1, 2), 3, 1, 1, count_include_pad=False)
+    return functional.interpolate(smooth, scale_factor=4.0, mode="bilinear")
+
+
+def describe_cells(ir: Tensor, visible: Tensor) -> Tensor:
+    """For each 2x2 cell: both levels, how dark it is, its warmth against its surroundings, and edge statistics."""
+    pair = torch.cat([ir, visible], dim=1)
+    levels = functional.avg_pool2d(pair, 2)
+    moments = torch.cat([pair, pair * pair, ir * visible], dim=1)
+    mean, square, product = functional.avg_pool2d(moments, 4, 2, 1, count_include_pad=False).split(2, dim=1)
+    spread = (square - mean * mean + NOISE_FLOOR**2).sqrt()
+    agreement = (product - mean[:, :1] * mean[:, 1:]) / (spread[:, :1] * spread[:, 1:])
+    warmth = levels[:, :1] - _background(levels[:, :1])
+    darkness = (-8 * levels[:, 1:]).exp()
+    return torch.cat([levels, darkness, 4 * warmth, spread.log() / 2 + 2, agreement, levels[:, 1:] ** 4], dim=1)
+
+
+class Swift(nn.Module):
+    def __init__(self, fine: int = 16, coarse: int = 32) -> None:
+        super().__init__()
+        self.fine = _block(8, fine)
+        self.middle = _block(fine, coarse, stride=2)
+        self.coarse = _block(coarse, coarse, stride=2)
+        self.wide = nn.ModuleList(_block(coarse, coarse, dilation=dilation) for dilation in (2, 5))
+        self.scene = nn.Sequential(nn.Linear(2 * coarse, coarse), nn.ReLU(), nn.Linear(coarse, 2 * coarse + 3))
+        self.merge = nn.Sequential(nn.ReLU(), _block(coarse, fine))
+        self.refine = nn.Sequential(nn.Conv2d(fine, fine, 1), nn.ReLU(inplace=True))
+        self.head = conv3x3(fine, 5)
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                nn.init.kaiming_normal_(module.weight, a=1.0)
+        self.head.weight.data *= 0.05
+        self.head.bias.data[2] = -1  # type: ignore[union-attr]
+
+    def maps(self, ir: Tensor, visible: Tensor) -> Tensor:
+        """A reduced pair, its sides multiples of 8, to (N, 4, H/2, W/2): both gains, offset, saturation."""
+        cells = describe_cells(ir, visible)
+        fine = self.fine(cells)
+        middle = self.middle(fine)
+        coarse = self.coarse(middle)
+        for block in self.wide:
+            coarse = coarse + block(coarse)
+
+        # The scene's average and its most striking places reweight the channels everywhere.
+        summary = torch.cat([coarse.mean(dim=(2, 3)), (coarse * coarse).mean(dim=(2, 3)).add(1e-4).sqrt()], dim=1)
+        gate, shift, exposure = self.scene(summary)[:, :, None, None].split(coarse.shape[1], dim=1)
+        merged = self.merge(middle + _double(coarse * (2 * gate.sigmoid()) + shift))
+        choices = self.head(self.refine(fine + _double(merged)))
+
+        ir_level, visible_level, warmth = cells[:, :1], cells[:, 1:2], cells[:, 3:4].relu() / 4
+        gains, from_ir, from_warmth = (MAX_GAIN * choices[:, :4].sigmoid()).split([2, 1, 1], dim=1)
+        # One curve for the whole scene, so that making room for a person in glare leaves no halo.
+        dimming = MAX_HEADROOM * (exposure[:, :1] - 2).sigmoid()
+        curve = 0.3 * (exposure[:, 1:2] + exposure[:, 2:] * visible_level) * (1 - visible_level)
+        dimmed = visible_level * (1 + curve - dimming * visible_level).clamp(min=0.0)
+        lift = from_ir * ir_level / 2 + from_warmth * warmth + 0.1 * choices[:, 4:]
+        # Brightening eases off towards white, so that warm things are not clipped flat.
+        crowding = lift.relu() / (1.03 - dimmed).clamp(min=0.03)
+        tone = dimmed + lift / (1 + crowding**4).sqrt().sqrt()
+        offset = tone - gains[:, :1] * ir_level - gains[:, 1:] * visible_level
+        lit = visible_level / tone.clamp(min=FULL_COLOUR_LEVEL)
+        return torch.cat([gains, offset, lit.clamp(MIN_SATURATION, 1.0)], dim=1)
+
+    def forward(self, ir: Tensor, visible: Tensor) -> Tensor:
+        """(N, 3, H, W): the fused luma, then the two gains. Training crops are seen at half size."""
+        reduced = [max(1, round(side / 2 / SIZE_MULTIPLE)) * SIZE_MULTIPLE for side in ir.shape[2:]]
+        maps = self.maps(*(functional.adaptive_avg_pool2d(image, reduced) for image in (ir, visible)))
+        maps = functional.interpolate(maps[:, :3].contiguous(), ir.shape[2:], mode="bilinear")
+        ir_gain, visible_gain, offset = maps.split(1, dim=1)
+        return torch.cat([ir_gain * ir + visible_gain * visible + offset, ir_gain, visible_gain], dim=1)

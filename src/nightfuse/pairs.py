@@ -1,0 +1,66 @@
+"""Reading pairs of files into one frame. Fusing, scoring and training all read through this."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nightfuse.alignment.solve import MAX_PAIRS, Glimpse, solve, spread
+from nightfuse.alignment.transform import Alignment
+from nightfuse.color import Size, size_of, to_luma
+from nightfuse.errors import AlignmentError, NightfuseError, concerning
+from nightfuse.io.cameras import read_shot, stated_sizes
+from nightfuse.io.pairing import Pair
+from nightfuse.parallel import parallel_map
+from nightfuse.rig import Registered, Rig
+
+Sizes = tuple[Size, Size]
+
+
+@dataclass
+class PairReader:
+    rig: Rig = field(default_factory=Rig)
+    # For each combination of sizes, its alignment or why there is none.
+    solved: dict[Sizes, Alignment | str] = field(default_factory=dict)
+
+    def solve_rigs(self, pairs: Sequence[Pair]) -> None:
+        """Align once for each combination of sizes, from several pairs, in place of once a picture."""
+        if self.rig.align not in (None, "auto") or len(pairs) < 2:
+            return
+        groups = defaultdict(list)
+        for pair in pairs:
+            if pair.visible is not None:
+                groups[stated_sizes(pair.ir, pair.visible)].append(pair)
+        for sizes, group in groups.items():
+            if self.rig.align == "auto" or sizes[0] != sizes[1]:
+                self._solve(list(filter(None, parallel_map(self._glimpse, spread(group, MAX_PAIRS)))))
+
+    def read(self, pair: Pair) -> Registered:
+        shot = read_shot(pair.ir, pair.visible)
+        with concerning(" and ".join(map(str, pair.paths))):
+            found = self.solved.get((size_of(shot.ir), size_of(shot.visible)))
+            if found is None or not self.rig.needs_search(shot):
+                return self.rig.register(shot)
+            if isinstance(found, str):
+                raise AlignmentError(found)
+            return self.rig.aligned_by(found).register(shot)
+
+    def planes(self, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
+        """8-bit infrared and luma where both cameras see."""
+        ir, visible = self.read(pair).overlap()
+        return ir, to_luma(visible)
+
+    def _glimpse(self, pair: Pair) -> Glimpse | None:
+        with suppress(NightfuseError):  # reported when the pair's own turn comes
+            shot = read_shot(pair.ir, pair.visible)
+            return self.rig.glimpse(shot) if self.rig.needs_search(shot) else None
+        return None
+
+    def _solve(self, glimpses: list[Glimpse]) -> None:
+        for sizes in dict.fromkeys(glimpse.sizes for glimpse in glimpses):
+            try:
+                self.solved[sizes] = solve(glimpse for glimpse in glimpses if glimpse.sizes == sizes)
+            except AlignmentError as error:
+                self.solved[sizes] = str(error)

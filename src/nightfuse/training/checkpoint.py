@@ -1,0 +1,71 @@
+"""A run's whole state in one safetensors file, so that nothing is ever unpickled."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from nightfuse.errors import NightfuseError
+from nightfuse.io.files import write_bytes
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Record:
+    """What was run so far. Stored beside the tensors of checkpoints and finished weights alike."""
+
+    config: dict[str, Any]
+    data: dict[str, Any]  # counts and a fingerprint, to notice a changed training set
+    step: int = 0
+    training_loss: list[tuple[int, float]] = field(default_factory=list)
+    validation_loss: list[tuple[int, float]] = field(default_factory=list)
+
+
+@dataclass
+class Checkpoint:
+    record: Record
+    tensors: dict[str, Tensor]
+
+    def restore(self, network: nn.Module, optimizer: torch.optim.Optimizer | None = None) -> None:
+        weights = {}
+        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for name, tensor in self.tensors.items():
+            owner, _, key = name.partition("/")
+            if owner == "network":
+                weights[key] = tensor
+            else:
+                moments[int(owner.removeprefix("optimizer"))][key] = tensor
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError as error:
+            raise NightfuseError("these weights belong to another network or variant") from error
+        if optimizer is not None:
+            optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
+
+
+def save_checkpoint(
+    path: Path, record: Record, network: nn.Module, optimizer: torch.optim.Optimizer | None = None
+) -> None:
+    tensors = {f"network/{key}": tensor for key, tensor in network.state_dict().items()}
+    for index, moments in (optimizer.state_dict()["state"] if optimizer else {}).items():
+        tensors |= {f"optimizer{index}/{key}": tensor for key, tensor in moments.items()}
+    header = json.dumps({"version": FORMAT_VERSION, **asdict(record)})
+    write_bytes(path, save({k: t.cpu().contiguous() for k, t in tensors.items()}, {"nightfuse": header}))
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()["nightfuse"])
+            if (version := header.pop("version")) != FORMAT_VERSION:
+                raise NightfuseError(f"{path}: checkpoint format {version} needs a newer nightfuse")
+            return Checkpoint(Record(**header), {key: file.get_tensor(key) for key in list(file.keys())})
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise NightfuseError(f"{path}: missing, or not a nightfuse checkpoint") from error
