@@ -29,7 +29,8 @@ class Detector:
 
 
 def people_boxes(ir_path):
-    rows = np.loadtxt(ir_path.parent.parent / "boxes" / f"{ir_path.stem}.txt", ndmin=2).reshape(-1, 5)
+    text = (ir_path.parent.parent / "boxes" / f"{ir_path.stem}.txt").read_text()
+    rows = np.array(text.split(), float).reshape(-1, 5)
     return rows[rows[:, 0] == 0, 1:]
 
 

@@ -1,9 +1,10 @@
 """Reading pairs of files into one frame. Fusing, scoring and training all read through this."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,10 +14,15 @@ from nightfuse.color import Size, size_of, to_luma
 from nightfuse.errors import AlignmentError, NightfuseError, concerning
 from nightfuse.io.cameras import read_shot, stated_sizes
 from nightfuse.io.pairing import Pair
-from nightfuse.parallel import parallel_map
+from nightfuse.parallel import Pool, core_count, parallel_map
 from nightfuse.rig import Registered, Rig
 
 Sizes = tuple[Size, Size]
+T = TypeVar("T")
+R = TypeVar("R")
+
+PIXELS_AT_ONCE = 100_000_000  # over all threads, so that many cores do not multiply a large pair's memory
+SURVEYED_PAIRS = 16
 
 
 @dataclass
@@ -64,3 +70,18 @@ class PairReader:
                 self.solved[sizes] = solve(glimpse for glimpse in glimpses if glimpse.sizes == sizes)
             except AlignmentError as error:
                 self.solved[sizes] = str(error)
+
+
+def _pairs_at_once(pairs: Sequence[Pair]) -> int:
+    sizes = [stated_sizes(pair.ir, pair.visible or pair.ir)[1] for pair in spread(pairs, SURVEYED_PAIRS)]
+    largest = max([1, *(width * height for width, height in sizes)])
+    return max(1, min(core_count(), len(pairs), PIXELS_AT_ONCE // largest))
+
+
+def threads_each(pairs: Sequence[Pair], pool: Pool | None) -> int:
+    """The cores that one pair's network may use. Whole pairs side by side waste the least."""
+    return 1 if pool else core_count() // _pairs_at_once(pairs)
+
+
+def run_on_pairs(job: Callable[[T], R], tasks: Sequence[T], pairs: Sequence[Pair], pool: Pool | None) -> Iterator[R]:
+    return parallel_map(job, tasks, pool, threads=_pairs_at_once(pairs))

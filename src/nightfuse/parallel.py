@@ -1,14 +1,22 @@
-"""Running jobs on all cores, in order and with bounded memory."""
+"""Running jobs on all cores or on a cluster, in order and with bounded memory."""
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import TypeVar
+from itertools import count, takewhile
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class Pool(NamedTuple):
+    """Where jobs run, and how many may be started before the first result is taken."""
+
+    executor: Executor
+    ahead: int
 
 
 def core_count() -> int:
@@ -17,20 +25,28 @@ def core_count() -> int:
 
 
 def parallel_map(
-    work: Callable[[T], R], items: Iterable[T], *, executor: Executor | None = None, ahead: int | None = None
-) -> Iterator[R]:
-    """`map`, with at most `ahead` jobs started early. Threads do: NumPy and OpenCV release the GIL."""
+    work: Callable[[T], R], items: Iterable[T], pool: Pool | None = None, *, threads: int | None = None
+) -> Generator[R, None, None]:
+    """`map` on `pool`, or else on threads: NumPy, OpenCV and ONNX Runtime release the GIL."""
     pending: deque[Future[R]] = deque()
-    ahead = ahead or 2 * core_count()
     with ExitStack() as stack:
-        executor = executor or stack.enter_context(ThreadPoolExecutor(min(ahead, core_count())))
+        threads = threads or core_count()
+        pool = pool or Pool(stack.enter_context(ThreadPoolExecutor(threads)), 2 * threads)
         try:
             for item in items:
-                pending.append(executor.submit(work, item))
-                if len(pending) >= ahead:
+                pending.append(pool.executor.submit(work, item))
+                if len(pending) >= pool.ahead:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
             for future in pending:
                 future.cancel()
+
+
+def prefetch(items: Iterable[T], depth: int = 4) -> Iterator[T]:
+    """Take `items` in another thread, at most `depth` ahead. Its errors are raised here."""
+    iterator, end = iter(items), object()
+    with ThreadPoolExecutor(1) as thread:
+        results: Iterator[Any] = parallel_map(lambda _: next(iterator, end), count(), Pool(thread, depth))
+        yield from takewhile(lambda item: item is not end, results)

@@ -19,3 +19,6 @@ class Silent:
 
     def note(self, message: str) -> None:
         pass
+
+
+SILENT = Silent()

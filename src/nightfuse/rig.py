@@ -29,10 +29,14 @@ class Registered(NamedTuple):
 
     def overlap(self) -> tuple[np.ndarray, np.ndarray]:
         """Both pictures, cut to the rectangle that both cameras see."""
+        ir = self.ir if self.overlay is None else np.ascontiguousarray(self.ir[self.overlay.inner])
+        return ir, self.cut(self.visible)
+
+    def cut(self, picture: np.ndarray) -> np.ndarray:
+        """That rectangle of any picture of the visible's size."""
         if self.overlay is None:
-            return self.ir, self.visible
-        inner = self.overlay.inner
-        return np.ascontiguousarray(self.ir[inner]), np.ascontiguousarray(self.visible[self.overlay.window][inner])
+            return picture
+        return np.ascontiguousarray(picture[self.overlay.window][self.overlay.inner])
 
 
 @dataclass(frozen=True)

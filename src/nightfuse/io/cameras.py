@@ -62,7 +62,14 @@ def read_shot(ir_path: Path, visible_path: Path | None) -> Shot:
 
 def stated_sizes(ir_path: Path, visible_path: Path) -> tuple[Size, Size]:
     """The sizes in both headers: enough to sort a folder by rig without decoding it."""
-    return imagesize.get(ir_path), imagesize.get(visible_path)
+    return _stated_size(ir_path), _stated_size(visible_path)
+
+
+def _stated_size(path: Path) -> Size:
+    try:
+        return imagesize.get(path)
+    except OSError:  # reported when the file is read
+        return -1, -1
 
 
 def _photo_inside(radiometric: flir.FlirFile) -> np.ndarray:

@@ -11,12 +11,13 @@ from nightfuse.errors import NightfuseError, StorageError
 PathLike = str | os.PathLike[str]
 MAX_FILE_BYTES = 4 << 30
 PARTIAL_PREFIX = ".nightfuse-partial-"
+RUN_RECORD = ".nightfuse-run.json"  # marks a folder of fused pictures
 
 
 def read_bytes(path: PathLike, *, first: int = -1) -> bytes:
     try:
         with Path(path).open("rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+            if first < 0 and os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                 raise NightfuseError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
             return file.read(first)
     except OSError as error:

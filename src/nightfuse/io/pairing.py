@@ -9,7 +9,9 @@ from pathlib import Path
 
 from nightfuse.errors import NightfuseError
 from nightfuse.io import flir
+from nightfuse.io.files import RUN_RECORD
 from nightfuse.io.images import IMAGE_SUFFIXES
+from nightfuse.progress import Progress
 
 IR_WORDS = frozenset({"ir", "infrared", "lwir", "mwir", "tir", "thermal", "inf"})
 VISIBLE_WORDS = frozenset({"vi", "vis", "visible", "rgb", "color", "colour"})
@@ -37,11 +39,19 @@ class Pair:
     def paths(self) -> list[Path]:
         return [self.ir, self.visible] if self.visible else [self.ir]
 
+    def absolute(self) -> "Pair":
+        """For a process with another working directory."""
+        return Pair(self.name, self.ir.absolute(), self.visible and self.visible.absolute())
+
 
 @dataclass
 class Pairing:
     pairs: list[Pair] = field(default_factory=list)
     unpaired: list[Path] = field(default_factory=list)
+
+    def report_unpaired(self, progress: Progress) -> None:
+        for path in self.unpaired:
+            progress.note(f"{path}: unpaired, no file of the other camera matches its name")
 
 
 @dataclass(frozen=True)
@@ -50,8 +60,11 @@ class _File:
     folder: tuple[str, ...]  # below the root, without the level that names the camera
 
 
-def list_images(folder: Path) -> list[Path]:
-    """Every image below `folder` in natural order, without hidden files and system litter."""
+def list_images(folder: Path, *, results: bool = False) -> list[Path]:
+    """Every image below `folder` in natural order, without hidden files and system litter.
+
+    Inner folders that `fuse` wrote are no inputs, and count only among `results`.
+    """
     if not folder.is_dir():
         raise NightfuseError(f"{folder}: no such folder")
     found: list[Path] = []
@@ -62,7 +75,7 @@ def list_images(folder: Path) -> list[Path]:
         if not entry.is_dir():
             found += [entry] if entry.suffix.lower() in IMAGE_SUFFIXES else []
         elif entry.resolve() not in {*ancestors, folder.resolve()}:  # a link may loop
-            found += list_images(entry)
+            found += list_images(entry, results=results) if results or not (entry / RUN_RECORD).exists() else []
     return found
 
 
@@ -92,7 +105,7 @@ def match_folder(pairs: Iterable[Pair], folder: Path, *, below: tuple[str, ...] 
 
     `below` is the part of the pairs' names that `folder` itself stands for, such as a split.
     """
-    files = [_File(file.path, below + file.folder) for file in _files_below(folder)]
+    files = [_File(file.path, below + file.folder) for file in _files_below(folder, results=True)]
     exact, loose = _group(files, _exact_key), _group(files, _loose_key)
     pairs = list(pairs)
     aliases = {
@@ -113,8 +126,8 @@ def match_folder(pairs: Iterable[Pair], folder: Path, *, below: tuple[str, ...] 
     return matched
 
 
-def _files_below(root: Path) -> list[_File]:
-    return [_File(path, path.relative_to(root).parts[:-1]) for path in list_images(root)]
+def _files_below(root: Path, *, results: bool = False) -> list[_File]:
+    return [_File(path, path.relative_to(root).parts[:-1]) for path in list_images(root, results=results)]
 
 
 def _pair_within(root: Path) -> Pairing:

@@ -1,7 +1,7 @@
 """The built-in methods. Each has a card, `shipped/NAME.md`, and a network has its weights beside it."""
 
 import os
-from functools import cache
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ CLASSICAL = {
     "mean": "classical.mean",
 }
 METHODS = (*NETWORKS, *CLASSICAL)
+LOADED_MODELS = 32
 
 
 def shipped_file(name: str, suffix: str) -> Path:
@@ -44,20 +45,30 @@ def model_file(method: str | os.PathLike[str]) -> Path | None:
     return Path(method)
 
 
+def portable(method: str) -> str:
+    """A name that means the same in any working directory."""
+    path = model_file(method)
+    return str(path.absolute()) if path and method not in METHODS else method
+
+
 def load_method(method: str | os.PathLike[str], threads: int | None = None) -> "Method":
-    """Built-in methods are loaded once a process. A file is read each time: it may have been retrained."""
-    return _load_built_in(str(method), threads) if method in METHODS else _load(method, threads)
+    """Loaded once a process, and again if its file changes: it may have been retrained."""
+    path = model_file(method)
+    if path is None:
+        return _load_classical(str(method))
+    status = path.stat() if path.exists() else None
+    return _load_model(path, threads, status and (status.st_ino, status.st_size, status.st_mtime_ns))
 
 
-def _load(method: str | os.PathLike[str], threads: int | None) -> "Method":
+def _load_classical(name: str) -> "Method":
     from nightfuse.methods.contract import on_luma
 
-    if path := model_file(method):
-        from nightfuse.methods.models import load_model
-
-        return load_model(path, threads)
-    module, function = CLASSICAL[str(method)].split(".")
+    module, function = CLASSICAL[name].split(".")
     return on_luma(getattr(import_module(f"nightfuse.methods.{module}"), function))
 
 
-_load_built_in = cache(_load)
+@lru_cache(maxsize=LOADED_MODELS)
+def _load_model(path: Path, threads: int | None, file_state: object) -> "Method":
+    from nightfuse.methods.models import load_model
+
+    return load_model(path, threads)

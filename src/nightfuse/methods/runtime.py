@@ -20,6 +20,7 @@ onnxruntime.disable_telemetry_events()
 
 METADATA_KEY = "nightfuse"
 FORMAT_VERSION = 1
+OPSET = 18
 CONTEXT_INPUT, CONTEXT_OUTPUT = "shared_context", "context"
 
 

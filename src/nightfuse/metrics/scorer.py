@@ -56,7 +56,7 @@ class Scorer:
         self, ir: ArrayLike, visible: ArrayLike, *, protocol: str = "standard", metrics: Iterable[str] | None = None
     ) -> None:
         self._protocol, self._names = find_protocol(protocol), metric_names(metrics)
-        self._ir = Plane(_levels(ir, "the infrared", deep=lambda raw: to_levels(to_luma(raw))), self._protocol)
+        self._ir = Plane(to_luma(scored_levels(ir, "the infrared", deep=_thermal_levels)), self._protocol)
         self._visible = self._plane(visible, "the visible")
         size = size_of(self._ir.levels)
         for name in self._names:
@@ -70,26 +70,30 @@ class Scorer:
         return {name: METRICS[name].compute(plane, self._ir, self._visible) for name in self._names}
 
     def _plane(self, image: ArrayLike, name: str) -> Plane:
-        levels = _levels(image, name, deep=as_visible)
+        levels = to_luma(scored_levels(image, name))
         size, expected = size_of(levels), size_of(self._ir.levels)
         if size != expected:
             raise NightfuseError(f"{name} is {size_text(size)} but the infrared is {size_text(expected)}")
         return Plane(levels, self._protocol)
 
 
-def _levels(image: ArrayLike, name: str, *, deep: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """8-bit luma. Values on 0-255 mean the same in every dtype; `deep` reduces true 16-bit data."""
+def _thermal_levels(raw: np.ndarray) -> np.ndarray:
+    return to_levels(to_luma(raw))
+
+
+def scored_levels(image: ArrayLike, name: str, *, deep: Callable[[np.ndarray], np.ndarray] = as_visible) -> np.ndarray:
+    """uint8. Values on 0-255 mean the same in every dtype; `deep` reduces true 16-bit data."""
     array = as_picture(image, name)
     if array.dtype == np.uint8:
-        return to_luma(array)
+        return array
     low, high = float(array.min()), float(array.max())
     if array.dtype == np.uint16 and high > 255:
-        return to_luma(deep(array))
+        return deep(array)
     if not (low > -128 and high < 384):  # room for a network's overshoot; NaN fails too
         raise NightfuseError(f"{name} runs from {low:g} to {high:g}, but scores need the 0-255 scale")
     if high < 1.5 and np.any(array != np.rint(array)):
         raise NightfuseError(f"{name} seems to be on 0-1, but scores need the 0-255 scale; multiply it by 255")
-    return to_luma(quantise(array.astype(np.float64)))
+    return quantise(array.astype(np.float64))
 
 
 def score(

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nightfuse.methods.maps import SIZE_MULTIPLE
-from nightfuse.networks.layers import conv3x3
 
 MAX_GAIN = 1.6
 MAX_HEADROOM = 0.4  # the most that white is dimmed, scene-wide, to leave room for people in glare
@@ -43,7 +42,7 @@ def describe_cells(ir: Tensor, visible: Tensor) -> Tensor:
     agreement = (product - mean[:, :1] * mean[:, 1:]) / (spread[:, :1] * spread[:, 1:])
     warmth = levels[:, :1] - _background(levels[:, :1])
     darkness = (-8 * levels[:, 1:]).exp()
-    return torch.cat([levels, darkness, 4 * warmth, spread.log() / 2 + 2, agreement, levels[:, 1:] ** 4], dim=1)
+    return torch.cat([levels, darkness, 4 * warmth, spread.log() / 2 + 2, agreement, levels[:, 1:].square().square()], dim=1)
 
 
 class Swift(nn.Module):
@@ -54,9 +53,10 @@ class Swift(nn.Module):
         self.coarse = _block(coarse, coarse, stride=2)
         self.wide = nn.ModuleList(_block(coarse, coarse, dilation=dilation) for dilation in (2, 5))
         self.scene = nn.Sequential(nn.Linear(2 * coarse, coarse), nn.ReLU(), nn.Linear(coarse, 2 * coarse + 3))
+        self.lift = nn.Conv2d(coarse, coarse, 1)
         self.merge = nn.Sequential(nn.ReLU(), _block(coarse, fine))
         self.refine = nn.Sequential(nn.Conv2d(fine, fine, 1), nn.ReLU(inplace=True))
-        self.head = conv3x3(fine, 5)
+        self.head = nn.Conv2d(fine, 5, 1)
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.kaiming_normal_(module.weight, a=1.0)
@@ -75,7 +75,7 @@ class Swift(nn.Module):
         # The scene's average and its most striking places reweight the channels everywhere.
         summary = torch.cat([coarse.mean(dim=(2, 3)), (coarse * coarse).mean(dim=(2, 3)).add(1e-4).sqrt()], dim=1)
         gate, shift, exposure = self.scene(summary)[:, :, None, None].split(coarse.shape[1], dim=1)
-        merged = self.merge(middle + _double(coarse * (2 * gate.sigmoid()) + shift))
+        merged = self.merge(middle + _double(self.lift(coarse * (2 * gate.sigmoid()) + shift)))
         choices = self.head(self.refine(fine + _double(merged)))
 
         ir_level, visible_level, warmth = cells[:, :1], cells[:, 1:2], cells[:, 3:4].relu() / 4
@@ -87,7 +87,7 @@ class Swift(nn.Module):
         lift = from_ir * ir_level / 2 + from_warmth * warmth + 0.1 * choices[:, 4:]
         # Brightening eases off towards white, so that warm things are not clipped flat.
         crowding = lift.relu() / (1.03 - dimmed).clamp(min=0.03)
-        tone = dimmed + lift / (1 + crowding**4).sqrt().sqrt()
+        tone = dimmed + lift / (1 + crowding.square().square()).sqrt().sqrt()
         offset = tone - gains[:, :1] * ir_level - gains[:, 1:] * visible_level
         lit = visible_level / tone.clamp(min=FULL_COLOUR_LEVEL)
         return torch.cat([gains, offset, lit.clamp(MIN_SATURATION, 1.0)], dim=1)

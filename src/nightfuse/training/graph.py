@@ -11,11 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from nightfuse.io.files import write_bytes
-from nightfuse.methods.runtime import CONTEXT_INPUT, CONTEXT_OUTPUT, FORMAT_VERSION, METADATA_KEY
+from nightfuse.methods.runtime import CONTEXT_INPUT, CONTEXT_OUTPUT, FORMAT_VERSION, METADATA_KEY, OPSET
 from nightfuse.networks.layers import SceneWide
 from nightfuse.training.checkpoint import Record
-
-OPSET = 18
 
 
 class _Maps(nn.Module):

@@ -16,7 +16,7 @@ from nightfuse.io.pairing import Pair, find_pairs
 from nightfuse.masks import Masker
 from nightfuse.methods.catalogue import shipped_file
 from nightfuse.pairs import PairReader
-from nightfuse.progress import Progress, Silent
+from nightfuse.progress import SILENT, Progress
 from nightfuse.training import plots
 from nightfuse.training.checkpoint import Checkpoint, Record, load_checkpoint, save_checkpoint
 from nightfuse.training.config import TrainConfig
@@ -41,12 +41,12 @@ def train(
     reader: PairReader | None = None,
     resume: bool = False,
     overwrite: bool = False,
-    progress: Progress = Silent(),
+    progress: Progress = SILENT,
 ) -> Path:
     """Train on the pairs in `folders`, keeping everything in `run`. Returns the exported model."""
     with join_workers() as worker:
         previous = _previous_state(run, resume, overwrite)
-        progress = progress if worker.leads else Silent()
+        progress = progress if worker.leads else SILENT
         data, held_out = _prepare_data(config, folders, validation, reader or PairReader(), progress)
         config = config.fitted_to(data)
         trainer = Trainer(config, data, worker)
@@ -84,8 +84,7 @@ def _prepare_data(
 
     def pick(folder: Path, pattern: str) -> list[Pair]:
         pairing = find_pairs(folder)
-        for path in pairing.unpaired:
-            progress.note(f"{path}: no partner, left out")
+        pairing.report_unpaired(progress)
         pairs = [pair for pair in pairing.pairs if fnmatchcase(pair.ir.name, pattern)]
         if pairs and masker:
             masker.add_folder(folder, pairs)

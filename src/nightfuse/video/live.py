@@ -1,0 +1,97 @@
+"""Live sources: the newest frame of each, with stale ones dropped so that delay cannot build up."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from fractions import Fraction
+
+from nightfuse.errors import NightfuseError
+from nightfuse.progress import SILENT, Progress
+from nightfuse.video.sources import Frame, Source
+from nightfuse.video.timing import Moment
+
+RECONNECT_SECONDS = 0.5
+STALE_SECONDS, STALE_FRAMES = 0.5, 3  # past both, the infrared would show people where they no longer are
+
+
+class _Receiver(threading.Thread):
+    """Reads without pause and keeps only the newest frame. A recording is played at its own pace."""
+
+    def __init__(self, source: Source, news: threading.Event, progress: Progress) -> None:
+        super().__init__(daemon=True)
+        self.source, self._news, self._progress = source, news, progress
+        self.newest: tuple[float, Frame] | None = None  # with its time of arrival
+        self.failure: Exception | None = None
+        self.finished = threading.Event()
+
+    def run(self) -> None:
+        try:
+            if self.source.duration is None:
+                self._follow()
+            else:
+                self._play()
+        except Exception as error:  # raised again by the consumer
+            self.failure = error
+        finally:
+            self.finished.set()
+            self._news.set()
+
+    def _deliver(self, frame: Frame) -> None:
+        self.newest = time.monotonic(), frame
+        self._news.set()
+
+    def _play(self) -> None:
+        start = time.monotonic()
+        for frame in self.source.frames():
+            if self.finished.wait(max(0, start + frame.time - time.monotonic())):
+                return
+            self._deliver(frame)
+
+    def _follow(self) -> None:
+        connected = True
+        while True:
+            reason = "the stream ended"
+            try:
+                for frame in self.source.frames():
+                    if self.finished.is_set():
+                        return
+                    if not connected:
+                        self._progress.note(f"{self.source.name}: reconnected")
+                    connected = True
+                    self._deliver(frame)
+            except NightfuseError as error:
+                reason = str(error).rpartition(": ")[2]
+            if connected and not self.finished.is_set():
+                self._progress.note(f"{self.source.name}: connection lost ({reason}); reconnecting")
+            connected = False
+            if self.finished.wait(RECONNECT_SECONDS):
+                return
+
+
+def newest_moments(
+    ir: Source, visible: Source, *, seconds: float | None = None, stopped: threading.Event | None = None, progress: Progress = SILENT
+) -> Iterator[Moment]:
+    """One for each new visible frame, timed by its arrival, until `seconds` pass or a recording ends."""
+    news = threading.Event()
+    thermal, photo = receivers = [_Receiver(source, news, progress) for source in (ir, visible)]
+    stale = max(STALE_SECONDS, float(STALE_FRAMES / ir.rate))
+    start, used = time.monotonic(), None
+    for receiver in receivers:
+        receiver.start()
+    try:
+        while not (stopped and stopped.is_set()) and time.monotonic() - start < (seconds or math.inf):
+            news.wait(0.1)
+            news.clear()
+            for receiver in receivers:
+                if receiver.failure:
+                    raise receiver.failure
+                if receiver.finished.is_set():
+                    return
+            warm, seen = thermal.newest, photo.newest
+            if warm and seen and seen is not used and abs(seen[0] - warm[0]) < stale:
+                used = seen
+                yield Moment(Fraction(seen[0] - start), warm[1].load(), seen[1].load())
+    finally:
+        for receiver in receivers:
+            receiver.finished.set()

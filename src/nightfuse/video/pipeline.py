@@ -1,0 +1,177 @@
+"""Two sources to one video. Decoding, fusing and encoding overlap."""
+
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from nightfuse.alignment.solve import solve
+from nightfuse.arrays import as_pair
+from nightfuse.errors import NightfuseError
+from nightfuse.fuser import Fuser, register_frames
+from nightfuse.io.cameras import Shot
+from nightfuse.io.files import check_outputs
+from nightfuse.io.images import IMAGE_SUFFIXES
+from nightfuse.io.locations import is_video
+from nightfuse.io.pairing import find_pairs, list_images
+from nightfuse.parallel import parallel_map, prefetch
+from nightfuse.progress import SILENT, Progress
+from nightfuse.rig import Rig
+from nightfuse.video.live import newest_moments
+from nightfuse.video.sources import DEFAULT_RATE, FrameFolder, Source, Video
+from nightfuse.video.timing import Moment, Timeline
+from nightfuse.video.writer import check_video_suffix, write_video
+
+ALIGNMENT_SAMPLES = 6
+
+
+class Footage(NamedTuple):
+    ir: Source
+    visible: Source
+    offset: float = 0.0
+    unpaired: int = 0
+
+    @property
+    def live(self) -> bool:
+        return self.ir.duration is None or self.visible.duration is None
+
+    def shots(self, count: int) -> list[Shot]:
+        """A few pairs from all over a recording, or from the next seconds of a live source."""
+        moments = Timeline(*self[:3]).samples(count)
+        if self.live:
+            spaced = {int(2 * m.time): m for m in newest_moments(self.ir, self.visible, seconds=count / 2)}
+            moments = iter(spaced.values())
+        if not (shots := [Shot(*as_pair(moment.ir, moment.visible)) for moment in moments]):
+            raise _no_frames(self)
+        return shots
+
+
+class Outcome(NamedTuple):
+    frames: int
+    interrupted: bool
+
+
+def open_footage(
+    ir: str, visible: str | None, *, offset: float = 0, fps: Fraction | None = None, progress: Progress = SILENT
+) -> Footage:
+    """Each is a video, a live source or a folder of frames at `fps`. Two folders pair by name."""
+    if Path(ir).is_dir() and (visible is None or Path(visible).is_dir()):
+        pairing = find_pairs(Path(ir), Path(visible) if visible else None)
+        pairing.report_unpaired(progress)
+        irs, visibles = [p.ir for p in pairing.pairs], [p.visible or p.ir for p in pairing.pairs]
+        return Footage(
+            FrameFolder(ir, irs, fps or DEFAULT_RATE, thermal=True),
+            FrameFolder(visible or ir, visibles, fps or DEFAULT_RATE, thermal=False),
+            offset,
+            len(pairing.unpaired),
+        )
+    if visible is None:
+        raise NightfuseError("name both sources: the infrared, then the visible")
+    for location in (ir, visible):
+        if not is_video(location) and Path(location).suffix.lower() in IMAGE_SUFFIXES:
+            raise NightfuseError(f"{location}: is one picture; a video needs two videos or folders of frames")
+    locations = [(ir, True), (visible, False)]
+    videos = {thermal: Video(where, thermal=thermal) for where, thermal in locations if not Path(where).is_dir()}
+    rate = fps or next(iter(videos.values())).rate
+    thermal, photo = (
+        videos.get(thermal) or FrameFolder(where, list_images(Path(where)), rate, thermal=thermal)
+        for where, thermal in locations
+    )
+    footage = Footage(thermal, photo, offset)
+    if footage.live and offset:
+        raise NightfuseError("--offset is for recordings; live frames pair as they arrive")
+    return footage
+
+
+def fuse_video(
+    fuser: Fuser,
+    footage: Footage,
+    output: Path,
+    *,
+    seconds: float | None = None,
+    overwrite: bool = False,
+    progress: Progress = SILENT,
+) -> Outcome:
+    """Stops after `seconds`, at the end of a recording, or on Ctrl-C; each leaves a playable file."""
+    ir, visible = footage[:2]
+    check_outputs([output], inputs=[Path(ir.name), Path(visible.name)], overwrite=overwrite)
+    check_video_suffix(output)
+    timeline, rig, expected = Timeline(*footage[:3]), fuser.rig, None
+    recordings: list[tuple[Video, Fraction]] = []
+    if not footage.live:
+        rig = _aligned(rig, footage)
+        start, stop = timeline.span
+        expected = max(0, round(min(stop - start, seconds or stop) * visible.rate)) or None
+        starts = ((visible, Fraction(0)), (ir, timeline.offset))
+        recordings = [(source, at) for source, at in starts if isinstance(source, Video)]
+    failure = None
+    with _stop_requests() as stopped, write_video(output, visible.rate, recordings, progress) as writer:
+        if footage.live:
+            moments = newest_moments(ir, visible, seconds=seconds, stopped=stopped, progress=progress)
+        else:
+            moments = prefetch(timeline.pair(prefetch(ir.frames()), prefetch(visible.frames())))
+            limit = timeline.span[0] + seconds - 1e-6 if seconds else float("inf")
+            moments = takewhile(lambda moment: moment.time < limit and not stopped.is_set(), moments)
+        try:
+            for time, picture in progress.track(_fuse(fuser, rig, moments, footage.live), "frames", expected):
+                writer.write(time, picture)
+        except NightfuseError as error:
+            if not (footage.live and writer.count):
+                raise
+            failure = error  # what a live source showed cannot be had again, so it is kept
+        if not writer.count:
+            raise KeyboardInterrupt if stopped.is_set() else _no_frames(footage)
+    if failure:
+        raise NightfuseError(f"{failure}; {output} holds the frames before that")
+    for camera, count in timeline.leftover.items():
+        if count and not (seconds or stopped.is_set()):
+            progress.note(f"{count} {camera} frames left over: the other camera was not recording then")
+    return Outcome(writer.count, stopped.is_set())
+
+
+def _no_frames(footage: Footage) -> NightfuseError:
+    return NightfuseError(f"{footage.ir.name} and {footage.visible.name}: have no frames at the same time")
+
+
+def _aligned(rig: Rig, footage: Footage) -> Rig:
+    if not rig.needs_search(footage.shots(1)[0]):
+        return rig
+    return rig.aligned_by(solve(map(rig.glimpse, footage.shots(ALIGNMENT_SAMPLES))))
+
+
+def _fuse(fuser: Fuser, rig: Rig, moments: Iterable[Moment], live: bool) -> Iterator[tuple[Fraction, np.ndarray]]:
+    times: deque[Fraction] = deque()
+
+    def pairs() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for moment in moments:
+            times.append(moment.time)
+            yield moment.ir, moment.visible
+
+    registered = register_frames(rig, pairs())
+    # Frames waiting for a thread would be delay in a live picture.
+    fused = map(fuser.fuse_registered, registered) if live else parallel_map(fuser.fuse_registered, registered)
+    return ((times.popleft(), picture) for picture in fused)
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Ctrl-C and `kill` set an event, so that no frame is cut off half-way."""
+    stopped = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+
+    def request(number: int, frame: object) -> None:
+        stopped.set()
+
+    previous = {number: signal.signal(number, request) for number in numbers}
+    try:
+        yield stopped
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,128 @@
+"""Writing fused frames as H.264, with the sound of the recording that they came from."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import OutputContainer
+
+from nightfuse.color import Size, size_of, size_text, to_rgb
+from nightfuse.errors import NightfuseError, StorageError
+from nightfuse.io.files import atomic_output
+from nightfuse.progress import Progress
+from nightfuse.video.sources import Video
+
+OUTPUT_SUFFIXES = (".mp4", ".mov", ".mkv", ".m4v", ".ts")
+ENCODER_OPTIONS = {"preset": "superfast", "crf": "20"}
+TICKS = 90_000  # a second, unless the frame rate needs a finer clock
+BT709, LIMITED_RANGE = 1, 1  # as FFmpeg numbers them
+
+
+class _Sound:
+    """One audio track, copied packet by packet; or as AAC, where the container cannot hold its codec."""
+
+    def __init__(self, track: av.AudioStream, origin: Fraction, output: OutputContainer) -> None:
+        self._origin, self._output = origin, output
+        self._copy = track.codec_context.codec.canonical_name in ("aac", "mp3", "ac3") or output.format.name == "matroska"
+        if self._copy:
+            self._stream = output.add_stream_from_template(track)
+        else:
+            self._stream = output.add_stream("aac", rate=48_000, layout="mono" if track.channels == 1 else "stereo")
+        self._packets = (packet for packet in track.container.demux(track) if packet.pts is not None)  # type: ignore[attr-defined]
+        self._upcoming = next(self._packets, None)
+
+    def write_until(self, start: Fraction, elapsed: Fraction) -> None:
+        """`start` is the time in the recording at which the output begins."""
+        shift = self._origin + start
+        while (packet := self._upcoming) is not None and packet.pts * packet.time_base - shift < elapsed:
+            self._upcoming = next(self._packets, None)
+            packet.pts = packet.dts = packet.pts - round(shift / packet.time_base)
+            if packet.pts < 0:
+                continue
+            if self._copy:
+                packet.stream = self._stream
+                self._output.mux(packet)
+            else:
+                for frame in packet.decode():
+                    self._output.mux(self._stream.encode(frame))
+
+    def flush(self) -> None:
+        if not self._copy:
+            self._output.mux(self._stream.encode(None))
+
+
+class VideoWriter:
+    def __init__(self, output: OutputContainer, rate: Fraction, progress: Progress) -> None:
+        self._output, self._rate, self._progress = output, rate, progress
+        self._stream = output.add_stream("libx264", rate=rate, options=ENCODER_OPTIONS)
+        self._tick = Fraction(1, TICKS if (TICKS / rate).denominator == 1 else min(rate.numerator * 100, 10**9))
+        self.sounds: list[_Sound] = []
+        self._size: Size | None = None
+        self._start, self._last_tick = Fraction(0), -1
+        self.count = 0
+
+    def write(self, time: Fraction, picture: np.ndarray) -> None:
+        if self._size is None:
+            self._begin(time, size_of(picture))
+        elif size_of(picture) != self._size:
+            raise NightfuseError(
+                f"frame {self.count + 1} is {size_text(size_of(picture))} but the first was {size_text(self._size)}"
+            )
+        picture = to_rgb(picture)
+        if picture.shape[0] % 2 or picture.shape[1] % 2:
+            picture = np.pad(picture, [(0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)], "edge")
+        frame = av.VideoFrame.from_numpy_buffer(picture, format="rgb24")
+        frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
+        self._last_tick = max(round((time - self._start) / self._tick), self._last_tick + 1)
+        frame.pts, frame.time_base = self._last_tick, self._tick
+        self._mux(self._stream.encode(frame))
+        self.count += 1
+        for sound in self.sounds:
+            sound.write_until(self._start, time - self._start + 1 / self._rate)
+
+    def flush(self) -> None:
+        self._mux(self._stream.encode(None))
+        for sound in self.sounds:
+            sound.flush()
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            packet.duration = round(1 / self._rate / self._tick)  # or the last frame would have none
+            self._output.mux(packet)
+
+    def _begin(self, time: Fraction, size: Size) -> None:
+        self._start, self._size = time, size
+        padded = size[0] + size[0] % 2, size[1] + size[1] % 2
+        if padded != size:
+            self._progress.note(f"H.264 needs even sides: {size_text(size)} is padded to {size_text(padded)}")
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt, codec.thread_type = *padded, "yuv420p", "AUTO"
+        codec.colorspace = codec.color_primaries = codec.color_trc = BT709
+        codec.color_range = LIMITED_RANGE
+        codec.time_base = self._stream.time_base = self._tick
+
+
+def check_video_suffix(path: Path) -> None:
+    if path.suffix.lower() not in OUTPUT_SUFFIXES:
+        raise NightfuseError(f"{path}: name a video file that ends in {', '.join(OUTPUT_SUFFIXES)}")
+
+
+@contextmanager
+def write_video(
+    path: Path, rate: Fraction, recordings: list[tuple[Video, Fraction]], progress: Progress
+) -> Iterator[VideoWriter]:
+    """The sound is that of the first of `recordings` to have any; each comes with the time it starts at."""
+    with atomic_output(path) as partial, ExitStack() as stack:
+        try:
+            with av.open(str(partial.absolute()), "w") as output:
+                writer = VideoWriter(output, rate, progress)
+                for recording, start in recordings:
+                    tracks = () if writer.sounds else stack.enter_context(recording.open()).streams.audio
+                    writer.sounds += [_Sound(track, recording.origin - start, output) for track in tracks[:1]]
+                yield writer
+                writer.flush()
+        except av.FFmpegError as error:
+            raise StorageError(f"{path}: cannot be written: {error.strerror}") from error
