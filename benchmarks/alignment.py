@@ -55,7 +55,12 @@ def main():
         irs, visibles = zip(*(night[i] for i in rng.choice(len(night), 10, replace=False)), strict=True)
         unwarped, rig = nightfuse.align(irs, visibles).matrix, random_rig(size_of(visibles[0]), rng)
         errors.append(corner_error([seen_by(rig, ir) for ir in irs], visibles, unwarped @ rig[0], rig[1]))
-    report("MSRS night, ten pairs: mean corner error", np.mean(errors), at_most=3, note=f"worst {max(errors):.2f}")
+    report(
+        "MSRS night, ten pairs: mean corner error",
+        np.mean(errors),
+        at_most=3,
+        note=f"worst {max(errors):.2f}",
+    )
 
     refusals = []
     for pairs in (road, night):

@@ -44,7 +44,7 @@ def veiled_people(fuser, pairs, images, veils):
     scenes = []
     for pair, (ir, visible) in zip(pairs, images, strict=True):
         labels = pair.ir.parent.parent / "Segmentation_labels" / pair.ir.name
-        if surround := find_surround(label_mask(labels, size_of(ir))):
+        if surround := find_surround(label_mask(labels)):
             scenes.append((ir, visible, surround))
     for name, (veil, floor) in veils.items():
         kept, thermal, halos = 0, 0, []
@@ -66,7 +66,9 @@ def flicker(fuser, images):
 
 
 def drift_at_4k(fuser, ir, visible):
-    large = fuser(*(cv2.resize(image, (3840, 2880), interpolation=cv2.INTER_CUBIC) for image in (ir, visible)))
+    large = fuser(
+        *(cv2.resize(image, (3840, 2880), interpolation=cv2.INTER_CUBIC) for image in (ir, visible))
+    )
     return cv2.absdiff(resize(large, size_of(ir)), fuser(ir, visible)).mean()
 
 
@@ -88,12 +90,24 @@ def main():
             scores(fuser, name, own)
         veiled_people(fuser, pairs, night, veils)
         stills = [pair for own in images.values() for pair in own[:2]]
-        report("flicker, over max's", flicker(fuser, stills) / flicker(nightfuse.Fuser("max"), stills), at_most=1.3)
+        report(
+            "flicker, over max's",
+            flicker(fuser, stills) / flicker(nightfuse.Fuser("max"), stills),
+            at_most=1.3,
+        )
         if not options.quick:
-            report("4K result, reduced: mean levels off", max(drift_at_4k(fuser, *p) for p in night[:3]), at_most=3)
+            report(
+                "4K result, reduced: mean levels off",
+                max(drift_at_4k(fuser, *p) for p in night[:3]),
+                at_most=3,
+            )
         if detector:
             found = [detector(fuser(*pair)) for pair in night]
-            report("person AP50", average_precision(found, [people_boxes(pair.ir) for pair in pairs]), at_least=0.55)
+            report(
+                "person AP50",
+                average_precision(found, [people_boxes(pair.ir) for pair in pairs]),
+                at_least=0.55,
+            )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,9 @@ def as_picture(image: ArrayLike, name: str) -> np.ndarray:
     """(H, W) or (H, W, 3) in native byte order, without alpha, in the array's own units."""
     array = np.asarray(image)
     if array.dtype.kind not in "uif":
-        raise NightfuseError(f"{name} must be an array of numbers, not {type(image).__name__} ({array.dtype})")
+        raise NightfuseError(
+            f"{name} must be an array of numbers, not {type(image).__name__} ({array.dtype})"
+        )
     if array.ndim not in (2, 3) or array.size == 0 or array.shape[2:] > (4,):
         raise NightfuseError(f"{name} must have shape (H, W) or (H, W, 3), channels last, not {array.shape}")
     check_size(size_of(array))

@@ -10,7 +10,7 @@ from nightfuse.alignment.transform import Alignment
 from nightfuse.errors import NightfuseError, StorageError, concerning
 from nightfuse.fuser import Fuser
 from nightfuse.io.files import check_outputs, read_bytes
-from nightfuse.io.images import check_image_suffix, write_image
+from nightfuse.io.images import OUTPUT_SUFFIXES, check_image_suffix, write_image
 from nightfuse.io.pairing import Pair, Pairing
 from nightfuse.methods.catalogue import load_method, model_file, portable
 from nightfuse.pairs import PairReader, run_on_pairs, threads_each
@@ -82,6 +82,9 @@ def fuse_folder(
 ) -> Summary:
     """A bad pair is reported and the rest are fused. A full disk ends the run."""
     pairs = pairing.pairs
+    if folder.suffix.lower() in OUTPUT_SUFFIXES or folder.is_file():
+        raise NightfuseError(f"{folder}: names a file, but folders are fused into a folder")
+    check_image_suffix(Path(f"--format *{suffix}"))
     job = FuseJob(portable(job.method), job.reader, job.crop, threads_each(pairs, pool))
     load_method(job.method, job.threads)  # a bad model is one error, not one for each pair
     outputs: Mapping[Pair, Path] = {pair: folder / f"{pair.name}{suffix}" for pair in pairs}

@@ -38,4 +38,6 @@ def open_pool(address: str | None) -> Iterator[Pool | None]:
         try:
             yield Pool(client.get_executor(pure=False), 4 * sum(client.nthreads().values()))
         except (CancelledError, KilledWorker) as error:
-            raise NightfuseError(f"the cluster at {address} lost its scheduler, or its workers keep dying") from error
+            raise NightfuseError(
+                f"the cluster at {address} lost its scheduler, or its workers keep dying"
+            ) from error

@@ -1,19 +1,31 @@
 """A generated night street, as a visible and a thermal camera would see it."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 
 from nightfuse.color import quantise, resize, to_rgb
+from nightfuse.fuser import Fuser
+from nightfuse.io.files import check_outputs, read_bytes, write_bytes
+from nightfuse.io.images import encode_image
 
 WIDTH, HEIGHT = 640, 480
 SUPERSAMPLING = 2
 VANISHING_X, HORIZON, FOCAL_LENGTH, CAMERA_HEIGHT = 330, 225, 520, 1.7  # pixels, and metres for the height
 KERB, FACADE = 4.2, 7.0  # metres from the middle of the road
 LAMP_LIGHT, HEADLIGHT = np.array([1.0, 0.74, 0.42]), np.array([0.92, 0.96, 1.0])
-LAMPS = [(side * 4.6, 4.6, depth) for side, depths in ((-1, (42, 27, 15)), (1, (52, 34, 21))) for depth in depths]
+LAMPS = [
+    (side * 4.6, 4.6, depth) for side, depths in ((-1, (42, 27, 15)), (1, (52, 34, 21))) for depth in depths
+]
 CAR_X, CAR_DEPTH = -1.5, 17.0
 # Across, depth, height and stride. One walks in the dark, one in the headlights' glare, two far off.
-PEOPLE = [(5.0, 26.0, 1.7, 0.2), (-5.3, 19.0, 1.75, -0.25), (-1.05, 12.5, 1.75, 0.34), (3.1, 7.2, 1.78, -0.28)]
+PEOPLE = [
+    (5.0, 26.0, 1.7, 0.2),
+    (-5.3, 19.0, 1.75, -0.25),
+    (-1.05, 12.5, 1.75, 0.34),
+    (3.1, 7.2, 1.78, -0.28),
+]
 
 Point = tuple[float, float, float]  # metres right, up and ahead
 
@@ -27,7 +39,9 @@ class Canvas:
     """For each pixel: the surface's colour, the light it gives off, and its warmth."""
 
     def __init__(self) -> None:
-        self.layers = [np.zeros((HEIGHT * SUPERSAMPLING, WIDTH * SUPERSAMPLING, n), np.float32) for n in (3, 3, 1)]
+        self.layers = [
+            np.zeros((HEIGHT * SUPERSAMPLING, WIDTH * SUPERSAMPLING, n), np.float32) for n in (3, 3, 1)
+        ]
 
     def polygon(self, points: list[Point], colour: object, warmth: float, glow: object = 0.0) -> None:
         outline = np.rint([16 * SUPERSAMPLING * to_pixel(point) for point in points]).astype(np.int32)
@@ -37,7 +51,11 @@ class Canvas:
     def limb(self, start: Point, end: Point, radii: tuple[float, float], *look: object) -> None:
         """Two discs that face the camera, and everything between them."""
         turn = np.linspace(0, 2 * np.pi, 20)
-        rim = [(p[0] + r * np.cos(a), p[1] + r * np.sin(a)) for p, r in zip((start, end), radii, strict=True) for a in turn]
+        rim = [
+            (p[0] + r * np.cos(a), p[1] + r * np.sin(a))
+            for p, r in zip((start, end), radii, strict=True)
+            for a in turn
+        ]
         hull = cv2.convexHull(np.array(rim, np.float32))[:, 0]
         self.polygon([(x, y, start[2]) for x, y in hull], *look)  # type: ignore[arg-type]
 
@@ -45,7 +63,9 @@ class Canvas:
         """A rectangle on the ground."""
         self.polygon([(xs[i], 0, depths[j]) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))], *look)  # type: ignore[arg-type]
 
-    def wall(self, x: float, heights: tuple[float, float], depths: tuple[float, float], *look: object) -> None:
+    def wall(
+        self, x: float, heights: tuple[float, float], depths: tuple[float, float], *look: object
+    ) -> None:
         """A rectangle along the street."""
         self.polygon([(x, heights[i], depths[j]) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))], *look)  # type: ignore[arg-type]
 
@@ -66,10 +86,16 @@ def _street(canvas: Canvas, rng: np.random.Generator) -> None:
             floors, x, warmth = int(rng.integers(2, 5)), side * FACADE, rng.uniform(0.13, 0.22)
             colour = rng.uniform(0.25, 0.5) * np.array([1.0, rng.uniform(0.7, 0.95), rng.uniform(0.55, 0.85)])
             top = 3 * floors + 0.8
-            canvas.polygon([(x, 0, near), (x, top, near), (3 * x, top, near), (3 * x, 0, near)], colour / 2, warmth - 0.03)
+            canvas.polygon(
+                [(x, 0, near), (x, top, near), (3 * x, top, near), (3 * x, 0, near)],
+                colour / 2,
+                warmth - 0.03,
+            )
             canvas.wall(x, (0, top), (near, near + 9), colour, warmth)
             for floor in range(floors):
-                canvas.wall(x, (3 * floor + 3.0, 3 * floor + 3.2), (near, near + 9), colour * 1.5, warmth + 0.05)
+                canvas.wall(
+                    x, (3 * floor + 3.0, 3 * floor + 3.2), (near, near + 9), colour * 1.5, warmth + 0.05
+                )
                 for depth in near + np.array([0.9, 3.7, 6.5]):
                     glow = LAMP_LIGHT * rng.uniform(0.15, 0.6) * (rng.random() < 0.3)
                     sill = 3 * floor + 0.9
@@ -100,7 +126,9 @@ def _car(canvas: Canvas) -> None:
 def _person(canvas: Canvas, x: float, depth: float, height: float, stride: float) -> None:
     scale, facing = height / 1.75, np.sign(stride)
 
-    def limb(start: tuple[float, float], end: tuple[float, float], radii: tuple[float, float], warmth: float) -> None:
+    def limb(
+        start: tuple[float, float], end: tuple[float, float], radii: tuple[float, float], warmth: float
+    ) -> None:
         ends = ((x + scale * across, scale * up, depth) for across, up in (start, end))
         canvas.limb(*ends, radii, 0.025, warmth)  # type: ignore[call-arg]
 
@@ -121,7 +149,9 @@ def _person(canvas: Canvas, x: float, depth: float, height: float, stride: float
 
 def _pool(centre: np.ndarray, radii: tuple[float, float]) -> np.ndarray:
     """(H, W, 1): light that falls off from `centre`."""
-    x, y = ((np.arange(n) - at) / radius for n, at, radius in zip((WIDTH, HEIGHT), centre, radii, strict=True))
+    x, y = (
+        (np.arange(n) - at) / radius for n, at, radius in zip((WIDTH, HEIGHT), centre, radii, strict=True)
+    )
     return ((1 + x**2 + y[:, None] ** 2) ** -1.5)[..., None]
 
 
@@ -160,5 +190,22 @@ def side_by_side(panels: dict[str, np.ndarray]) -> np.ndarray:
     columns = []
     for caption, picture in panels.items():
         column = cv2.copyMakeBorder(to_rgb(picture), 44, 4, 4, 4, cv2.BORDER_CONSTANT, value=(24, 24, 28))
-        columns.append(cv2.putText(column, caption, (12, 31), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (235,) * 3, 1, cv2.LINE_AA))
+        columns.append(
+            cv2.putText(column, caption, (12, 31), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (235,) * 3, 1, cv2.LINE_AA)
+        )
     return np.hstack(columns)
+
+
+def write_demo(folder: Path, method: str, *, overwrite: bool = False) -> Path:
+    """Write the scene, its fusion and the three side by side, which is the path returned."""
+    ir, visible = night_scene()
+    fused = Fuser(method)(ir, visible)
+    comparison = side_by_side({"infrared": ir, "visible": visible, f"fused ({Path(method).name})": fused})
+    pictures = {"ir": ir, "visible": visible, "fused": fused, "side-by-side": comparison}
+    files = {folder / f"{name}.png": encode_image(picture, ".png") for name, picture in pictures.items()}
+    # Running the demo again changes nothing, so it needs no --overwrite.
+    changed = [path for path, data in files.items() if not (path.is_file() and read_bytes(path) == data)]
+    check_outputs(changed, overwrite=overwrite)
+    for path in changed:
+        write_bytes(path, files[path])
+    return folder / "side-by-side.png"

@@ -20,6 +20,11 @@ class StorageError(NightfuseError):
     """An output could not be written, so later outputs would fail too."""
 
 
+def one_line(text: str) -> str:
+    """File names may hold line breaks and terminal escapes."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def unknown_choice(kind: str, name: object, choices: Iterable[str]) -> NightfuseError:
     return NightfuseError(f"unknown {kind} {str(name)!r}; choose from {', '.join(choices)}")
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nightfuse.color import Size, size_of, size_text, to_luma
+from nightfuse.color import to_luma
 from nightfuse.errors import NightfuseError, concerning, unknown_choice
 from nightfuse.io.files import read_bytes
 from nightfuse.io.images import decode_image
 from nightfuse.io.pairing import Pair, match_folder
-from nightfuse.masks import label_mask
+from nightfuse.masks import registered_mask
 from nightfuse.methods.catalogue import METHODS, load_method
 from nightfuse.metrics.people import find_surround
 from nightfuse.metrics.protocols import find_protocol
@@ -94,12 +94,27 @@ def find_entrants(names: Sequence[str], pairs: Sequence[Pair]) -> list[Entrant]:
     ]
 
 
+def results_at(path: Path, pairs: Sequence[Pair]) -> Entrant:
+    """One result file for one pair, or a folder of results."""
+    if path.is_dir():
+        if not (files := match_folder(pairs, path.absolute())):
+            raise _no_results(path, pairs)
+        return Entrant(path.name, None, files)
+    if len(pairs) > 1:
+        raise NightfuseError(f"{path}: no such folder; {len(pairs)} pairs need a folder of results")
+    return Entrant(path.name, None, {pairs[0].name: path.absolute()})
+
+
+def _no_results(folder: Path, pairs: Sequence[Pair]) -> NightfuseError:
+    return NightfuseError(f"{folder}: holds no result named like a pair, such as {pairs[0].name}.png")
+
+
 def _result_folders(folder: Path, pairs: Sequence[Pair]) -> dict[Path | str, Entrant]:
     if files := match_folder(pairs, folder):
         return {folder: Entrant(folder.name, None, files)}
     inner = {child: match_folder(pairs, child) for child in sorted(folder.iterdir()) if child.is_dir()}
     if not any(inner.values()):
-        raise NightfuseError(f"{folder}: holds no result named like a pair, such as {pairs[0].name}.png")
+        raise _no_results(folder, pairs)
     return {child: Entrant(child.name, None, files) for child, files in inner.items() if files}
 
 
@@ -124,13 +139,11 @@ class ScoreJob:
         ir, visible = registered.overlap()
         with concerning(task.pair.ir):
             scorer = Scorer(ir, visible, protocol=self.protocol, metrics=self.metrics)
-        surround = None
-        if task.labels:
-            surround = find_surround(registered.cut(label_mask(task.labels, size_of(registered.visible))))
+        surround = find_surround(registered_mask(task.labels, registered)) if task.labels else None
         scores, pictures = {}, [task.keep(ir), task.keep(visible)] if task.keep else []
         for name, source in task.sources.items():
             if isinstance(source, Path):
-                fused = _read_result(source, registered, size_of(ir))
+                fused = _read_result(source, registered)
             else:
                 with concerning(task.pair.ir):
                     fused = load_method(source, self.threads)(ir, visible)
@@ -141,15 +154,10 @@ class ScoreJob:
         return Scored(task.pair, scores, pictures)
 
 
-def _read_result(path: Path, pair: Registered, overlap: Size) -> np.ndarray:
+def _read_result(path: Path, pair: Registered) -> np.ndarray:
     data = read_bytes(path)
     with concerning(path):
-        fused = scored_levels(decode_image(data), "the fused image")
-        if size_of(fused) == size_of(pair.visible):
-            return pair.cut(fused)
-        if size_of(fused) != overlap:
-            raise NightfuseError(f"is {size_text(size_of(fused))} but its pair is {size_text(size_of(pair.visible))}")
-    return fused
+        return pair.cut(scored_levels(decode_image(data), "the fused image"))
 
 
 def evaluate(
@@ -176,7 +184,9 @@ def evaluate(
     keep, tasks = thumbnails(common), []
     for pair in common:
         sources = {e.name: e.method or e.files[pair.name] for e in entrants}
-        tasks.append(Task(pair.absolute() if pool else pair, sources, (labels or {}).get(pair), keep.get(pair)))
+        tasks.append(
+            Task(pair.absolute() if pool else pair, sources, (labels or {}).get(pair), keep.get(pair))
+        )
     outcomes = progress.track(run_on_pairs(job, tasks, common, pool), "scoring", len(tasks))
     for outcome, pair in zip(outcomes, common, strict=True):
         if isinstance(outcome, Scored):

@@ -153,12 +153,17 @@ def export(method: str | os.PathLike[str], output: Path) -> None:
         before, after = _WORKING_SIZE + "".join(steps), _APPLY_MAPS
     before = _LUMA + before + "".join(map(_FEED.format, ("thermal", "luma"), inputs))
     after = after.format(network.graph.output[0].name) + _COLOUR
-    signature = "(uint8[height, width] ir, uint8[height, width, 3] visible) => (uint8[height, width, 3] fused)"
+    signature = (
+        "(uint8[height, width] ir, uint8[height, width, 3] visible) => (uint8[height, width, 3] fused)"
+    )
     head, tail = (parser.parse_graph(f"nightfuse {signature} {{{text}}}") for text in (before, after))
     head.node.extend([*network.graph.node, *tail.node])
     head.initializer.extend(network.graph.initializer)
     model = onnx.helper.make_model(
-        head, opset_imports=network.opset_import, functions=network.functions, ir_version=max(8, network.ir_version)
+        head,
+        opset_imports=network.opset_import,
+        functions=network.functions,
+        ir_version=max(8, network.ir_version),
     )
     metadata = {"version": FORMAT_VERSION, "kind": "pipeline", "method": loaded.metadata.get("method")}
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import cv2
 import numpy as np
 
-from nightfuse.color import resize, shrink_to, size_of, size_text
-from nightfuse.errors import NightfuseError, needs_extra
+from nightfuse.color import resize, shrink_to, size_of
+from nightfuse.errors import NightfuseError, concerning, needs_extra, unknown_choice
 from nightfuse.io.images import decode_image, encode_image, read_labels
 from nightfuse.io.pairing import Pair, match_folder
+from nightfuse.rig import Registered
 
 MaskSource = Literal["auto", "labels", "maskrcnn", "saliency"]
 PERSON_CLASS = 2  # in MSRS and MFNet
@@ -36,11 +37,9 @@ def saliency_mask(ir: np.ndarray) -> np.ndarray:
     return (resize(keep[blobs] * np.uint8(255), size_of(ir)) > 127) * np.uint8(255)
 
 
-def label_mask(path: Path, size: tuple[int, int], classes: Sequence[int] = (PERSON_CLASS,)) -> np.ndarray:
+def label_mask(path: Path, classes: Sequence[int] = (PERSON_CLASS,)) -> np.ndarray:
     """The chosen classes of a label image, or the white part of a black and white mask, as 0 or 255."""
     labels = read_labels(path)
-    if size_of(labels) != size:
-        raise NightfuseError(f"{path}: is {size_text(size_of(labels))} but its pair is {size_text(size)}")
     white = 255 if labels.dtype == np.uint8 else 65535
     # Soft or JPEG edges leave a few levels between black and white, but they take every value.
     soft = np.count_nonzero(np.bincount(labels[::2, ::2].ravel().astype(np.int64))) > 48
@@ -48,14 +47,43 @@ def label_mask(path: Path, size: tuple[int, int], classes: Sequence[int] = (PERS
     return (labels > white // 2 if is_mask else np.isin(labels, classes)) * np.uint8(255)
 
 
+def registered_mask(path: Path, pair: Registered, classes: Sequence[int] = (PERSON_CLASS,)) -> np.ndarray:
+    mask = label_mask(path, classes)
+    with concerning(path):
+        return pair.cut(mask)
+
+
+def labels_for(pairs: Sequence[Pair], source: Path, named: Path | None = None) -> dict[Pair, Path]:
+    """The labels in the folder `named`, or else those that lie inside or beside the folder `source`."""
+    if named is None:
+        return find_labels(pairs, source) or _labels_beside(pairs, source.absolute().parent)
+    if not (files := match_folder(pairs, named)):
+        raise NightfuseError(f"{named}: holds no label named like a pair, such as {pairs[0].name}.png")
+    return {pair: files[pair.name] for pair in pairs if pair.name in files}
+
+
+def _labels_beside(pairs: Sequence[Pair], parent: Path) -> dict[Pair, Path]:
+    files = {
+        name: path for child in _label_folders(parent) for name, path in match_folder(pairs, child).items()
+    }
+    return {pair: files[pair.name] for pair in pairs if pair.name in files}
+
+
+def _label_folders(parent: Path) -> list[Path]:
+    return [
+        child
+        for child in sorted(parent.iterdir())
+        if child.name.casefold() in LABEL_FOLDERS and child.is_dir()
+    ]
+
+
 def find_labels(pairs: Sequence[Pair], folder: Path) -> dict[Pair, Path]:
     """Label files in label folders below `folder`, at the level of the cameras' own folders."""
     by_name: dict[str, Path] = {}
     parents = {parent for pair in pairs for parent in pair.ir.parents if parent.is_relative_to(folder)}
     for parent in sorted(parents):
-        for child in sorted(parent.iterdir()):
-            if child.name.casefold() in LABEL_FOLDERS and child.is_dir():
-                by_name |= match_folder(pairs, child, below=parent.relative_to(folder).parts)
+        for child in _label_folders(parent):
+            by_name |= match_folder(pairs, child, below=parent.relative_to(folder).parts)
     return {pair: by_name[pair.name] for pair in pairs if pair.name in by_name}
 
 
@@ -63,10 +91,14 @@ class Masker:
     """The foreground of each pair. `auto` takes labels in a folder that has them, else saliency."""
 
     def __init__(
-        self, source: MaskSource = "auto", classes: Sequence[int] = (PERSON_CLASS,), weights: str | None = None
+        self, source: str = "auto", classes: Sequence[int] = (PERSON_CLASS,), weights: str | None = None
     ) -> None:
+        if source not in get_args(MaskSource):
+            raise unknown_choice("mask source", source, get_args(MaskSource))
+        if weights and source != "maskrcnn":
+            raise NightfuseError("mask weights are for the source maskrcnn; choose it, or leave them out")
         self.source, self.classes = source, classes
-        self._labels: dict[Pair, Path] = {}
+        self.labels: dict[Pair, Path] = {}
         self._find: Callable[[np.ndarray], np.ndarray] = saliency_mask
         self._found: dict[Pair, memoryview] = {}
         if source == "maskrcnn":
@@ -84,11 +116,13 @@ class Masker:
                 f"{folder}: {len(missing)} of {len(pairs)} pairs have no label, such as {missing[0].name}; "
                 "add them to a folder named labels, or choose the mask source saliency"
             )
-        self._labels |= labels
+        self.labels |= labels
 
-    def __call__(self, pair: Pair, ir: np.ndarray) -> np.ndarray:
-        if pair in self._labels:
-            return label_mask(self._labels[pair], size_of(ir), self.classes)
+    def __call__(self, pair: Pair, registered: Registered) -> np.ndarray:
+        """Over the part that both cameras see."""
+        if pair in self.labels:
+            return registered_mask(self.labels[pair], registered, self.classes)
+        ir = registered.overlap()[0]
         if self.source != "maskrcnn":
             return self._find(ir)
         # The detector takes seconds a picture, and its mask packs into a kilobyte or two.

@@ -6,11 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-import numpy as np
-
 from nightfuse.alignment.solve import MAX_PAIRS, Glimpse, solve, spread
 from nightfuse.alignment.transform import Alignment
-from nightfuse.color import Size, size_of, to_luma
+from nightfuse.color import Size, size_of
 from nightfuse.errors import AlignmentError, NightfuseError, concerning
 from nightfuse.io.cameras import read_shot, stated_sizes
 from nightfuse.io.pairing import Pair
@@ -53,11 +51,6 @@ class PairReader:
                 raise AlignmentError(found)
             return self.rig.aligned_by(found).register(shot)
 
-    def planes(self, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
-        """8-bit infrared and luma where both cameras see."""
-        ir, visible = self.read(pair).overlap()
-        return ir, to_luma(visible)
-
     def _glimpse(self, pair: Pair) -> Glimpse | None:
         with suppress(NightfuseError):  # reported when the pair's own turn comes
             shot = read_shot(pair.ir, pair.visible)
@@ -83,5 +76,7 @@ def threads_each(pairs: Sequence[Pair], pool: Pool | None) -> int:
     return 1 if pool else core_count() // _pairs_at_once(pairs)
 
 
-def run_on_pairs(job: Callable[[T], R], tasks: Sequence[T], pairs: Sequence[Pair], pool: Pool | None) -> Iterator[R]:
+def run_on_pairs(
+    job: Callable[[T], R], tasks: Sequence[T], pairs: Sequence[Pair], pool: Pool | None
+) -> Iterator[R]:
     return parallel_map(job, tasks, pool, threads=_pairs_at_once(pairs))

@@ -59,6 +59,9 @@ def _read(record: Path, settings: dict[str, Any]) -> dict[str, Any]:
                 f"{record.parent}: cannot resume, the settings differ from the earlier run's "
                 f"({', '.join(changed)}); use --overwrite in place of --resume to start again"
             )
-        return {name: {key: entry[key] for key in ("inputs", "replaces")} for name, entry in fields["pairs"].items()}
+        return {
+            name: {key: entry[key] for key in ("inputs", "replaces")}
+            for name, entry in fields["pairs"].items()
+        }
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise NightfuseError(f"{record}: is damaged; use --overwrite in place of --resume") from error

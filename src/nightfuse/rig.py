@@ -11,7 +11,7 @@ import numpy as np
 from nightfuse.alignment import solve
 from nightfuse.alignment.overlay import Overlay
 from nightfuse.alignment.transform import Alignment
-from nightfuse.color import Size, size_of
+from nightfuse.color import Size, size_of, size_text
 from nightfuse.errors import NightfuseError
 from nightfuse.io.cameras import Shot
 from nightfuse.thermal import ThermalRange, parse_range, to_levels
@@ -33,9 +33,16 @@ class Registered(NamedTuple):
         return ir, self.cut(self.visible)
 
     def cut(self, picture: np.ndarray) -> np.ndarray:
-        """That rectangle of any picture of the visible's size."""
-        if self.overlay is None:
+        """That rectangle of a result or label, which has the visible's size or is already cut."""
+        window = (
+            self.visible if self.overlay is None else self.visible[self.overlay.window][self.overlay.inner]
+        )
+        if size_of(picture) == size_of(window):
             return picture
+        if self.overlay is None or size_of(picture) != size_of(self.visible):
+            raise NightfuseError(
+                f"is {size_text(size_of(picture))} but its pair is {size_text(size_of(self.visible))}"
+            )
         return np.ascontiguousarray(picture[self.overlay.window][self.overlay.inner])
 
 
@@ -46,10 +53,14 @@ class Rig:
     black_hot: bool = False
 
     @classmethod
-    def from_options(cls, align: AlignOption = None, ir_range: RangeOption = None, black_hot: bool = False) -> "Rig":
+    def from_options(
+        cls, align: AlignOption = None, ir_range: RangeOption = None, black_hot: bool = False
+    ) -> "Rig":
         if isinstance(align, str | PathLike) and align not in ("auto", "stretch"):
             if not Path(align).exists():
-                raise NightfuseError(f"align must be auto, stretch or an alignment file, and {align} does not exist")
+                raise NightfuseError(
+                    f"align must be auto, stretch or an alignment file, and {align} does not exist"
+                )
             align = Alignment.load(align)
         bounds = parse_range(ir_range) if isinstance(ir_range, str) else ir_range
         return cls(align, ThermalRange.fixed(*bounds) if bounds else None, black_hot)  # type: ignore[arg-type]

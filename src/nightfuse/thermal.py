@@ -63,7 +63,9 @@ def parse_range(text: str) -> tuple[float, float] | None:
     try:
         low, high = map(float, text.split(":"))
     except ValueError:
-        raise NightfuseError(f"the infrared range {text!r} must be auto or LO:HI, such as 6000:7700") from None
+        raise NightfuseError(
+            f"the infrared range {text!r} must be auto or LO:HI, such as 6000:7700"
+        ) from None
     return low, high
 
 
@@ -109,7 +111,9 @@ def _without_sky(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return values[values >= ground_low - 0.25 * spread]
 
 
-def to_levels(ir: np.ndarray, thermal_range: ThermalRange | None = None, *, black_hot: bool = False) -> np.ndarray:
+def to_levels(
+    ir: np.ndarray, thermal_range: ThermalRange | None = None, *, black_hot: bool = False
+) -> np.ndarray:
     """White-hot uint8. Without a range, 8-bit data passes unchanged and the rest gets its robust range."""
     if thermal_range is None and ir.dtype != np.uint8:
         thermal_range = robust_range(ir)

@@ -33,7 +33,10 @@ class Overlay:
         start, stop = np.floor(ordered[0] + 1e-6).clip(0, limit), np.ceil(ordered[3] - 1e-6).clip(0, limit)
         if (stop <= start).any():
             raise NightfuseError("with this alignment the infrared lies outside the visible picture")
-        first, last = np.ceil(ordered[1] - 1e-6).clip(start, stop), np.floor(ordered[2] + 1e-6).clip(start, stop)
+        first, last = (
+            np.ceil(ordered[1] - 1e-6).clip(start, stop),
+            np.floor(ordered[2] + 1e-6).clip(start, stop),
+        )
         first, last = (first, last) if (last > first).all() else (start, stop)
         opacity = _opacity(outline, limit, start, stop)
         return cls(alignment, _window(start, stop), _window(first - start, last - start), opacity)
@@ -70,7 +73,9 @@ def _window(start: np.ndarray, stop: np.ndarray) -> Window:
     return slice(int(start[1]), int(stop[1])), slice(int(start[0]), int(stop[0]))
 
 
-def _opacity(outline: np.ndarray, limit: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray | None:
+def _opacity(
+    outline: np.ndarray, limit: np.ndarray, start: np.ndarray, stop: np.ndarray
+) -> np.ndarray | None:
     """Fades in from each side of the outline, but not from one that lies on or past the picture's edge."""
     size = stop - start
     grid = np.minimum(size, 1024).astype(int)

@@ -47,7 +47,10 @@ class Level:
         blocks = project(rescaling(self._blocks, self._size), pixel_grid(self._blocks).reshape(-1, 2))
         x, y = project(self._normalise, blocks).T
         zero, one = np.zeros_like(x), np.ones_like(x)
-        rows = [[x, y, one, zero, zero, zero, -x * x, -x * y, -x], [zero, zero, zero, x, y, one, -x * y, -y * y, -y]]
+        rows = [
+            [x, y, one, zero, zero, zero, -x * x, -x * y, -x],
+            [zero, zero, zero, x, y, one, -x * y, -y * y, -y],
+        ]
         by_matrix = np.array(rows).transpose(2, 0, 1) * max(self._size) / 2
         self._jacobian = np.dstack([by_matrix, bulge(blocks - centre_of(self._size), self._size)])
 
@@ -102,10 +105,17 @@ class Level:
         cross = ours = theirs = shared_slope = total_slope = 0.0
         for field, (ir_dx, ir_dy), other in zip(self._fields, self._slopes, seen, strict=True):
             dx, dy = _slopes(other)
-            cross, ours, theirs = cross + _dot(field, other), ours + _dot(field, field), theirs + _dot(other, other)
+            cross, ours, theirs = (
+                cross + _dot(field, other),
+                ours + _dot(field, field),
+                theirs + _dot(other, other),
+            )
             shared_slope += _dot(dx, ir_dx) + _dot(dy, ir_dy)
             total_slope += _dot(dx, dx) + _dot(dy, dy)
-            sums += [resize(product, self._blocks) for product in (dx * dx, dx * dy, dy * dy, dx * field, dy * field)]
+            sums += [
+                resize(product, self._blocks)
+                for product in (dx * dx, dx * dy, dy * dy, dx * field, dy * field)
+            ]
         xx, xy, yy, *pull = sums.sum(axis=-1).reshape(5, -1)
         # Only the edges that both pictures have curve the agreement.
         share = max(0.12, shared_slope / (total_slope + 1e-9))

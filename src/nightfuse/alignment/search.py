@@ -35,7 +35,9 @@ def best_guesses(
     size = ir.scaled(reduction)
     thumbnails = ir.at(size)
     turns = [similarity(centre_of(size), centre_of(size), 1, angle) for angle in angles]
-    turned = [[warped_field(image, np.linalg.inv(turn), pixel_grid(size)) for image in thumbnails] for turn in turns]
+    turned = [
+        [warped_field(image, np.linalg.inv(turn), pixel_grid(size)) for image in thumbnails] for turn in turns
+    ]
     overhang = np.round(OVERHANG * np.array(size)).astype(int)
 
     def at_scale(scale: float) -> list[tuple[float, np.ndarray]]:
@@ -56,7 +58,9 @@ def best_guesses(
         return found
 
     guesses: list[np.ndarray] = []
-    for _, matrix in sorted((hit for hits in parallel_map(at_scale, scales) for hit in hits), key=lambda h: -h[0]):
+    for _, matrix in sorted(
+        (hit for hits in parallel_map(at_scale, scales) for hit in hits), key=lambda h: -h[0]
+    ):
         if all(distance(matrix, other, ir) > DISTINCT for other in guesses):
             guesses.append(matrix)
         if len(guesses) == count:
@@ -64,7 +68,9 @@ def best_guesses(
     return guesses
 
 
-def _window_norms(fields: list[np.ndarray], xs: np.ndarray, ys: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def _window_norms(
+    fields: list[np.ndarray], xs: np.ndarray, ys: np.ndarray, size: tuple[int, int]
+) -> np.ndarray:
     """How much edge lies under the infrared at each shift, so that busy places do not win by chance."""
     energy = sum(field[..., 0] ** 2 + field[..., 1] ** 2 for field in fields)
     table = cv2.integral(np.asarray(energy))

@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nightfuse.alignment.fields import Views, without_bars
-from nightfuse.alignment.refine import AFFINE, HOMOGRAPHY_AND_LENS, SIMILARITY, SIMILARITY_AND_LENS, Fit, Level
+from nightfuse.alignment.refine import (
+    AFFINE,
+    HOMOGRAPHY_AND_LENS,
+    SIMILARITY,
+    SIMILARITY_AND_LENS,
+    Fit,
+    Level,
+)
 from nightfuse.alignment.search import best_guesses, distance, scales_between
 from nightfuse.alignment.transform import Alignment, centre_of, rescaling, similarity
 from nightfuse.arrays import as_pair
@@ -51,7 +58,9 @@ def align(ir: ArrayLike | Sequence[ArrayLike], visible: ArrayLike | Sequence[Arr
     """
     irs, visibles = (list(x) if isinstance(x, list | tuple) else [x] for x in (ir, visible))
     if len(irs) != len(visibles) or not irs:
-        raise NightfuseError(f"got {len(irs)} infrared and {len(visibles)} visible pictures; give as many of each")
+        raise NightfuseError(
+            f"got {len(irs)} infrared and {len(visibles)} visible pictures; give as many of each"
+        )
     pairs = (as_pair(*pair) for pair in spread(list(zip(irs, visibles, strict=True)), MAX_PAIRS))
     return solve(Glimpse.of(to_levels(raw), photo) for raw, photo in pairs)
 

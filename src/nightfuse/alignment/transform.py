@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -31,9 +31,15 @@ def centre_of(size: Size) -> np.ndarray:
     return (np.array(size) - 1) / 2
 
 
-def similarity(source_centre: np.ndarray, target_centre: np.ndarray, scale: float, angle: float = 0) -> np.ndarray:
+def similarity(
+    source_centre: np.ndarray, target_centre: np.ndarray, scale: float, angle: float = 0
+) -> np.ndarray:
     cos, sin = scale * math.cos(angle), scale * math.sin(angle)
-    return translation(*target_centre) @ [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]] @ translation(*-source_centre)
+    return (
+        translation(*target_centre)
+        @ [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]
+        @ translation(*-source_centre)
+    )
 
 
 def project(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
@@ -65,7 +71,9 @@ class Alignment:
     def __post_init__(self) -> None:
         object.__setattr__(self, "matrix", np.array(self.matrix, float))
         if self.matrix.shape != (3, 3) or not is_sound(self.matrix, self.ir_size):
-            raise NightfuseError("the alignment needs a 3x3 matrix that neither flattens nor folds the picture")
+            raise NightfuseError(
+                "the alignment needs a 3x3 matrix that neither flattens nor folds the picture"
+            )
         if not abs(self.distortion) <= MAX_DISTORTION:
             raise NightfuseError(f"the alignment's distortion must lie within ±{MAX_DISTORTION}")
 
@@ -84,6 +92,12 @@ class Alignment:
         matrix = rescaling(self.visible_size, visible_size) @ self.matrix @ rescaling(ir_size, self.ir_size)
         return Alignment(matrix, ir_size, visible_size, self.confidence, self.distortion)
 
+    def nudged(self, right: float, down: float, growth: float, degrees: float) -> "Alignment":
+        """Moved by infrared pixels, and enlarged by a share and turned clockwise about its centre."""
+        centre = centre_of(self.ir_size)
+        change = similarity(centre, centre + np.array([right, down]), 1 + growth, math.radians(degrees))
+        return replace(self, matrix=self.matrix @ change)
+
     def to_json(self) -> str:
         fields = {
             "format": FORMAT_NAME,
@@ -94,7 +108,9 @@ class Alignment:
             "distortion": self.distortion,
             "confidence": self.confidence,
         }
-        return "{\n" + ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in fields.items()) + "\n}\n"
+        return (
+            "{\n" + ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in fields.items()) + "\n}\n"
+        )
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Alignment":
@@ -103,9 +119,16 @@ class Alignment:
             if not isinstance(fields, dict) or fields.get("format") != FORMAT_NAME:
                 raise ValueError(f'it lacks "format": "{FORMAT_NAME}"')
             if fields["version"] != FORMAT_VERSION:
-                raise NightfuseError(f"alignment format {fields['version']!r} is unknown; this nightfuse reads 1")
+                raise NightfuseError(
+                    f"alignment format {fields['version']!r} is unknown; this nightfuse reads 1"
+                )
             sizes = _size(fields["ir_size"]), _size(fields["visible_size"])
-            return cls(fields["matrix"], *sizes, float(fields.get("confidence", 1)), float(fields.get("distortion", 0)))
+            return cls(
+                fields["matrix"],
+                *sizes,
+                float(fields.get("confidence", 1)),
+                float(fields.get("distortion", 0)),
+            )
         except KeyError as error:
             raise NightfuseError(f"not an alignment file: it lacks {error}") from error
         except (ValueError, TypeError, OverflowError, RecursionError) as error:

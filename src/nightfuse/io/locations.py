@@ -26,9 +26,13 @@ def as_device(location: str) -> tuple[str, str] | None:
 
 
 def is_video(location: str) -> bool:
-    return is_url(location) or as_device(location) is not None or Path(location).suffix.lower() in VIDEO_SUFFIXES
+    return (
+        is_url(location) or as_device(location) is not None or Path(location).suffix.lower() in VIDEO_SUFFIXES
+    )
 
 
 def without_secrets(text: str) -> str:
     """Cut URLs down to scheme and host. Cameras also put passwords and keys in the path and the query."""
-    return _URL_IN_TEXT.sub(lambda url: f"{url[1]}{url[2]}{url[3]}{'/...' if url[4].strip(':,)') else url[4]}", text)
+    return _URL_IN_TEXT.sub(
+        lambda url: f"{url[1]}{url[2]}{url[3]}{'/...' if url[4].strip(':,)') else url[4]}", text
+    )

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from nightfuse.errors import NightfuseError
@@ -49,6 +50,9 @@ class Pairing:
     pairs: list[Pair] = field(default_factory=list)
     unpaired: list[Path] = field(default_factory=list)
 
+    def matching(self, pattern: str) -> list[Pair]:
+        return [pair for pair in self.pairs if fnmatchcase(pair.ir.name, pattern)]
+
     def report_unpaired(self, progress: Progress) -> None:
         for path in self.unpaired:
             progress.note(f"{path}: unpaired, no file of the other camera matches its name")
@@ -75,7 +79,9 @@ def list_images(folder: Path, *, results: bool = False) -> list[Path]:
         if not entry.is_dir():
             found += [entry] if entry.suffix.lower() in IMAGE_SUFFIXES else []
         elif entry.resolve() not in {*ancestors, folder.resolve()}:  # a link may loop
-            found += list_images(entry, results=results) if results or not (entry / RUN_RECORD).exists() else []
+            found += (
+                list_images(entry, results=results) if results or not (entry / RUN_RECORD).exists() else []
+            )
     return found
 
 
@@ -89,7 +95,7 @@ def find_pairs(ir: Path, visible: Path | None = None) -> Pairing:
     if not ir.is_dir():
         return Pairing([Pair((visible or ir).stem, ir, visible)])
     if visible is None or ir.samefile(visible):
-        pairing = _pair_within(ir)
+        pairing = _pair_mixed(_files_below(ir))
     else:
         pairing = _match(_files_below(ir), _files_below(visible))
     if not pairing.pairs:
@@ -130,8 +136,12 @@ def _files_below(root: Path, *, results: bool = False) -> list[_File]:
     return [_File(path, path.relative_to(root).parts[:-1]) for path in list_images(root, results=results)]
 
 
-def _pair_within(root: Path) -> Pairing:
-    files = _files_below(root)
+def pair_files(paths: Iterable[Path]) -> Pairing:
+    """Pair loose files of both cameras by their names alone."""
+    return _pair_mixed([_File(path, ()) for path in paths])
+
+
+def _pair_mixed(files: list[_File]) -> Pairing:
     sides: dict[str | None, list[_File]] = defaultdict(list)
     for file in files:
         for level, name in enumerate(file.folder):
@@ -146,10 +156,10 @@ def _pair_within(root: Path) -> Pairing:
         sides[_file_side(file.path.stem)].append(file)
     pairing = _match(sides["ir"], sides["visible"])
     leftover = sorted([*pairing.unpaired, *(file.path for file in sides[None])])
-    pairing.unpaired = []
+    pairing.unpaired, folders = [], {file.path: file.folder for file in files}
     for path in leftover:
         if flir.is_flir_file(path):
-            pairing.pairs.append(Pair(path.relative_to(root).with_suffix("").as_posix(), path, None))
+            pairing.pairs.append(Pair("/".join([*folders[path], path.stem]), path, None))
         else:
             pairing.unpaired.append(path)
     # A folder with nothing from either camera holds labels or results, not missing halves.
@@ -233,7 +243,9 @@ def _match_dji(irs: list[_File], visibles: list[_File]) -> list[tuple[_File, _Fi
     matches = []
     for file in irs:
         if shot := _dji_shot(file):
-            near = [f for when, f in shots[shot[0]] if abs(when - shot[1]).total_seconds() <= DJI_SECONDS_APART]
+            near = [
+                f for when, f in shots[shot[0]] if abs(when - shot[1]).total_seconds() <= DJI_SECONDS_APART
+            ]
             matches += [(file, _only(near))] if near else []
     return matches
 

@@ -43,4 +43,6 @@ def _check_two_in_one_out(graph: Graph) -> None:
         shape = node.shape or [None] * 4  # a graph need not declare shapes
         one_channel = len(shape) == 4 and (shape[1] == 1 or not isinstance(shape[1], int))
         if node.type != "tensor(float)" or not one_channel:
-            raise NightfuseError(f"{graph.path}: {node.name!r} is {node.type} of shape {node.shape}; {wanted}")
+            raise NightfuseError(
+                f"{graph.path}: {node.name!r} is {node.type} of shape {node.shape}; {wanted}"
+            )

@@ -44,12 +44,16 @@ class Graph:
         self.metadata = self._read_metadata()
         self.inputs = [node.name for node in self.session.get_inputs()]
 
-    def run(self, ir: np.ndarray, visible: np.ndarray, *, output: str | None = None, **more: Any) -> np.ndarray:
+    def run(
+        self, ir: np.ndarray, visible: np.ndarray, *, output: str | None = None, **more: Any
+    ) -> np.ndarray:
         feed = dict(zip(self.inputs, (ir, visible), strict=True)) | more
         try:
             return self.session.run([output or self.session.get_outputs()[0].name], feed)[0]
         except Exception as error:
-            raise NightfuseError(f"{self.path}: failed on input of shape {ir.shape}: {_reason(error)}") from error
+            raise NightfuseError(
+                f"{self.path}: failed on input of shape {ir.shape}: {_reason(error)}"
+            ) from error
 
     def _read_metadata(self) -> dict[str, Any]:
         text = self.session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)

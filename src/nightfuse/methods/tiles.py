@@ -42,7 +42,9 @@ class FusedLuma:
     def _run(self, ir: np.ndarray, luma: np.ndarray, **shared: np.ndarray) -> np.ndarray:
         fused = self._graph.run(to_tensor(ir), to_tensor(luma), output=None, **shared)
         if fused.shape != (1, 1, *ir.shape):
-            raise NightfuseError(f"{self._graph.path}: gave shape {fused.shape} for input {(1, 1, *ir.shape)}")
+            raise NightfuseError(
+                f"{self._graph.path}: gave shape {fused.shape} for input {(1, 1, *ir.shape)}"
+            )
         if not np.isfinite(fused).all():
             raise NightfuseError(f"{self._graph.path}: gave values that are not finite")
         return quantise(fused[0, 0] * 255)

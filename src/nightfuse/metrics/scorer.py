@@ -53,7 +53,12 @@ class Scorer:
     """Scores any number of fused pictures of one pair, doing the work on the sources once."""
 
     def __init__(
-        self, ir: ArrayLike, visible: ArrayLike, *, protocol: str = "standard", metrics: Iterable[str] | None = None
+        self,
+        ir: ArrayLike,
+        visible: ArrayLike,
+        *,
+        protocol: str = "standard",
+        metrics: Iterable[str] | None = None,
     ) -> None:
         self._protocol, self._names = find_protocol(protocol), metric_names(metrics)
         self._ir = Plane(to_luma(scored_levels(ir, "the infrared", deep=_thermal_levels)), self._protocol)
@@ -81,7 +86,9 @@ def _thermal_levels(raw: np.ndarray) -> np.ndarray:
     return to_levels(to_luma(raw))
 
 
-def scored_levels(image: ArrayLike, name: str, *, deep: Callable[[np.ndarray], np.ndarray] = as_visible) -> np.ndarray:
+def scored_levels(
+    image: ArrayLike, name: str, *, deep: Callable[[np.ndarray], np.ndarray] = as_visible
+) -> np.ndarray:
     """uint8. Values on 0-255 mean the same in every dtype; `deep` reduces true 16-bit data."""
     array = as_picture(image, name)
     if array.dtype == np.uint8:
@@ -92,7 +99,9 @@ def scored_levels(image: ArrayLike, name: str, *, deep: Callable[[np.ndarray], n
     if not (low > -128 and high < 384):  # room for a network's overshoot; NaN fails too
         raise NightfuseError(f"{name} runs from {low:g} to {high:g}, but scores need the 0-255 scale")
     if high < 1.5 and np.any(array != np.rint(array)):
-        raise NightfuseError(f"{name} seems to be on 0-1, but scores need the 0-255 scale; multiply it by 255")
+        raise NightfuseError(
+            f"{name} seems to be on 0-1, but scores need the 0-255 scale; multiply it by 255"
+        )
     return quantise(array.astype(np.float64))
 
 

@@ -18,7 +18,9 @@ class Veil(NamedTuple):
     def opacity(self, shape: tuple[int, ...], centre: tuple[float, float], extent: float) -> np.ndarray:
         rows, columns = (np.arange(n, dtype=np.float32) - at for n, at in zip(shape[:2], centre, strict=True))
         radius = self.reach * max(extent, MIN_EXTENT)
-        bell = np.outer(np.exp(-((rows / radius) ** 2) / 2), np.exp(-((columns / radius / self.stretch) ** 2) / 2))
+        bell = np.outer(
+            np.exp(-((rows / radius) ** 2) / 2), np.exp(-((columns / radius / self.stretch) ** 2) / 2)
+        )
         return self.peak * np.minimum(1, 1.3 * bell)
 
     def over(self, visible: np.ndarray, person: np.ndarray) -> np.ndarray:

@@ -69,7 +69,9 @@ def _vif_scales(plane: Plane) -> list[Moments]:
 
 
 def _source_information(plane: Plane) -> float:
-    variances = (scale.variance[rows] for scale in plane.derived(_vif_scales) for rows in _strips(scale.variance))
+    variances = (
+        scale.variance[rows] for scale in plane.derived(_vif_scales) for rows in _strips(scale.variance)
+    )
     return sum(float(np.log1p(_positive(variance) / VIF_NOISE_VARIANCE).sum()) for variance in variances)
 
 
@@ -101,6 +103,8 @@ def structural_similarity(fused: Plane, a: Plane, b: Plane) -> float:
         for rows in _strips(covariance):
             x, y = ours.mean[rows], theirs.mean[rows]
             luminance = (2 * x * y + SSIM_C1) / (x * x + y * y + SSIM_C1)
-            structure = (2 * covariance[rows] + SSIM_C2) / (ours.variance[rows] + theirs.variance[rows] + SSIM_C2)
+            structure = (2 * covariance[rows] + SSIM_C2) / (
+                ours.variance[rows] + theirs.variance[rows] + SSIM_C2
+            )
             total += float((luminance * structure).sum())
     return total / (2 * ours.mean.size)

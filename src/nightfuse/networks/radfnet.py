@@ -17,7 +17,11 @@ POOLING_SCALES = (1, 2, 4)
 
 def _larger(first: Tensor, second: Tensor) -> Tensor:
     """`torch.maximum`, whose own backward pass on a CPU costs more than all the convolutions."""
-    return second + (first - second).relu_() if first.requires_grad and not torch.compiler.is_exporting() else first.maximum(second)
+    return (
+        second + (first - second).relu_()
+        if first.requires_grad and not torch.compiler.is_exporting()
+        else first.maximum(second)
+    )
 
 
 def _channels_last(features: Tensor) -> Tensor:
@@ -66,7 +70,11 @@ class MultiscaleChannelAttention(nn.Module):
         super().__init__()
         self.excite = nn.ModuleList(
             nn.Sequential(
-                nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, channels), nn.Sigmoid(), SceneWide()
+                nn.Linear(channels, channels),
+                nn.ReLU(),
+                nn.Linear(channels, channels),
+                nn.Sigmoid(),
+                SceneWide(),
             )
             for _ in POOLING_SCALES
         )
@@ -79,7 +87,8 @@ class MultiscaleChannelAttention(nn.Module):
             pyramid.append(functional.avg_pool2d(pyramid[-1], 2))
         squeezed = pyramid[-1].mean(dim=(2, 3))  # pooling leaves the mean as it is
         *finer, strongest = (
-            level * excite(squeezed)[:, :, None, None] for level, excite in zip(pyramid, self.excite, strict=True)
+            level * excite(squeezed)[:, :, None, None]
+            for level, excite in zip(pyramid, self.excite, strict=True)
         )
         for level in reversed(finer):
             strongest = _larger(level, functional.interpolate(strongest, scale_factor=2.0))
@@ -123,14 +132,19 @@ class Branch(nn.Module):
 
 class RADFNet(nn.Module):
     def __init__(
-        self, widths: Sequence[int] = (16, 16, 16, 16), edge_attention: bool = True, channel_attention: bool = True
+        self,
+        widths: Sequence[int] = (16, 16, 16, 16),
+        edge_attention: bool = True,
+        channel_attention: bool = True,
     ) -> None:
         super().__init__()
         self.margin = 4 + 8 * len(widths)  # how far a pixel sees, kept on the pooling grid
         self.ir = Branch(widths, edge_attention, channel_attention)
         self.visible = Branch(widths, edge_attention, channel_attention)
         self.fusion = nn.ModuleList(
-            nn.Sequential(conv3x3(before + 2 * width, width, bias=False), BatchNorm(width), nn.ReLU(inplace=True))
+            nn.Sequential(
+                conv3x3(before + 2 * width, width, bias=False), BatchNorm(width), nn.ReLU(inplace=True)
+            )
             for before, width in pairwise([2, *widths])
         )
         self.output = nn.Conv2d(widths[-1], 1, 1)

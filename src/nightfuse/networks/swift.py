@@ -11,10 +11,10 @@ from torch.nn import functional
 from nightfuse.methods.maps import SIZE_MULTIPLE
 
 MAX_GAIN = 1.6
-MAX_HEADROOM = 0.4  # the most that white is dimmed, scene-wide, to leave room for people in glare
+MAX_HEADROOM = 0.45  # the most that white is dimmed, scene-wide, to leave room for people in glare
 NOISE_FLOOR = 1.5 / 255
 FULL_COLOUR_LEVEL = 0.25  # darker than this, a camera's colour is mostly cast and noise
-MIN_SATURATION = 0.25
+MIN_SATURATION = 0.15
 
 
 def _block(inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -42,7 +42,10 @@ def describe_cells(ir: Tensor, visible: Tensor) -> Tensor:
     agreement = (product - mean[:, :1] * mean[:, 1:]) / (spread[:, :1] * spread[:, 1:])
     warmth = levels[:, :1] - _background(levels[:, :1])
     darkness = (-8 * levels[:, 1:]).exp()
-    return torch.cat([levels, darkness, 4 * warmth, spread.log() / 2 + 2, agreement, levels[:, 1:].square().square()], dim=1)
+    return torch.cat(
+        [levels, darkness, 4 * warmth, spread.log() / 2 + 2, agreement, levels[:, 1:].square().square()],
+        dim=1,
+    )
 
 
 class Swift(nn.Module):
@@ -52,7 +55,9 @@ class Swift(nn.Module):
         self.middle = _block(fine, coarse, stride=2)
         self.coarse = _block(coarse, coarse, stride=2)
         self.wide = nn.ModuleList(_block(coarse, coarse, dilation=dilation) for dilation in (2, 5))
-        self.scene = nn.Sequential(nn.Linear(2 * coarse, coarse), nn.ReLU(), nn.Linear(coarse, 2 * coarse + 3))
+        self.scene = nn.Sequential(
+            nn.Linear(2 * coarse, coarse), nn.ReLU(), nn.Linear(coarse, 2 * coarse + 3)
+        )
         self.lift = nn.Conv2d(coarse, coarse, 1)
         self.merge = nn.Sequential(nn.ReLU(), _block(coarse, fine))
         self.refine = nn.Sequential(nn.Conv2d(fine, fine, 1), nn.ReLU(inplace=True))
@@ -73,7 +78,9 @@ class Swift(nn.Module):
             coarse = coarse + block(coarse)
 
         # The scene's average and its most striking places reweight the channels everywhere.
-        summary = torch.cat([coarse.mean(dim=(2, 3)), (coarse * coarse).mean(dim=(2, 3)).add(1e-4).sqrt()], dim=1)
+        summary = torch.cat(
+            [coarse.mean(dim=(2, 3)), (coarse * coarse).mean(dim=(2, 3)).add(1e-4).sqrt()], dim=1
+        )
         gate, shift, exposure = self.scene(summary)[:, :, None, None].split(coarse.shape[1], dim=1)
         merged = self.merge(middle + _double(self.lift(coarse * (2 * gate.sigmoid()) + shift)))
         choices = self.head(self.refine(fine + _double(merged)))

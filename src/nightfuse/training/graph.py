@@ -41,7 +41,9 @@ class _Luma(nn.Module):
             given = own if shared is None else shared[:, start : start + own.shape[1]]
             return torch.where(given.isnan(), own, given)
 
-        hooks = [m.register_forward_hook(exchange) for m in self.network.modules() if isinstance(m, SceneWide)]
+        hooks = [
+            m.register_forward_hook(exchange) for m in self.network.modules() if isinstance(m, SceneWide)
+        ]
         fused = self.network(ir, visible).clamp(0, 1)
         for hook in hooks:
             hook.remove()

@@ -31,10 +31,14 @@ def learning_rate(config: TrainConfig, step: int, steps: int) -> float:
 class Trainer:
     def __init__(self, config: TrainConfig, data: PatchSet, worker: Worker) -> None:
         if config.batch_size % worker.count:
-            raise NightfuseError(f"batch_size {config.batch_size} does not divide among {worker.count} processes")
+            raise NightfuseError(
+                f"batch_size {config.batch_size} does not divide among {worker.count} processes"
+            )
         self.config, self.data, self.worker = config, data, worker
         self.steps = config.steps or math.ceil(config.epochs * len(data) / config.batch_size)
-        self.bfloat16 = config.precision == "bfloat16" or (config.precision == "auto" and worker.bfloat16_helps)
+        self.bfloat16 = config.precision == "bfloat16" or (
+            config.precision == "auto" and worker.bfloat16_helps
+        )
         torch.manual_seed(config.seed)
         self.network = config.build_network().to(worker.device)
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

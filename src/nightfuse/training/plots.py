@@ -1,6 +1,8 @@
-"""A run's pictures: the loss curve and samples."""
+"""A run's pictures: the loss curve and samples; and a study's trends."""
 
+import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,7 +11,7 @@ from nightfuse.io.files import atomic_output
 from nightfuse.io.images import write_image
 from nightfuse.training.checkpoint import Record
 
-SAMPLE_ROWS = 4
+SAMPLE_ROWS, TREND_COLUMNS = 4, 3
 
 
 def save_figure(path: Path, figure: Figure) -> None:
@@ -33,3 +35,20 @@ def save_samples(path: Path, rows: list[np.ndarray]) -> None:
     rows = rows[:SAMPLE_ROWS]
     width = max(row.shape[1] for row in rows)
     write_image(path, np.vstack([np.pad(row, ((0, 0), (0, width - row.shape[1]))) for row in rows]))
+
+
+def plot_trends(
+    path: Path, points: list[tuple[Any, dict[str, float]]], *, axis: str | None, title: str
+) -> None:
+    """One panel for each metric: along the config value `axis`, or else by the variants' labels."""
+    positions, scores = zip(*points, strict=True)
+    rows = math.ceil(len(scores[0]) / TREND_COLUMNS)
+    figure = Figure(figsize=(11, 3.2 * rows), layout="constrained")
+    figure.suptitle(title)
+    for index, metric in enumerate(scores[0], 1):
+        axes = figure.add_subplot(rows, TREND_COLUMNS, index)
+        axes.plot(positions, [means[metric] for means in scores], "o-" if axis else "o")
+        axes.set(title=metric, xlabel=axis)
+        axes.tick_params("x", rotation=0 if axis else 20)
+        axes.grid(alpha=0.3)
+    save_figure(path, figure)

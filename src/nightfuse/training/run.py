@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from statistics import fmean
 
@@ -10,6 +9,7 @@ import numpy as np
 import tomli_w
 
 from nightfuse.alignment.solve import spread
+from nightfuse.color import to_luma
 from nightfuse.errors import NightfuseError, concerning
 from nightfuse.io.files import check_outputs, write_text
 from nightfuse.io.pairing import Pair, find_pairs
@@ -26,7 +26,12 @@ from nightfuse.training.graph import write_graph
 from nightfuse.training.loop import Trainer
 from nightfuse.training.recipes import make_config
 
-CONFIG, CHECKPOINT, WEIGHTS, MODEL = "config.toml", "checkpoint.safetensors", "model.safetensors", "model.onnx"
+CONFIG, CHECKPOINT, WEIGHTS, MODEL = (
+    "config.toml",
+    "checkpoint.safetensors",
+    "model.safetensors",
+    "model.onnx",
+)
 LOSS_PLOT, SAMPLES = "loss.png", "samples.png"
 SET_ASIDE_SHARE = 0.1
 MAX_VALIDATION_SIDE = 640
@@ -57,7 +62,7 @@ def train(
                 (run / name).unlink(missing_ok=True)
             write_text(run / CONFIG, tomli_w.dumps(record.config))
         _fit(trainer, record, held_out, run, worker, progress)
-        if worker.leads:
+        if worker.leads and not (run / MODEL).exists():
             save_checkpoint(run / WEIGHTS, record, trainer.network)
             write_graph(run / MODEL, trainer.network.cpu(), record)
     return run / MODEL
@@ -78,22 +83,27 @@ def _previous_state(run: Path, resume: bool, overwrite: bool) -> Checkpoint | No
 
 
 def _prepare_data(
-    config: TrainConfig, folders: Sequence[Path], validation: Path | None, reader: PairReader, progress: Progress
+    config: TrainConfig,
+    folders: Sequence[Path],
+    validation: Path | None,
+    reader: PairReader,
+    progress: Progress,
 ) -> tuple[PatchSet, list[Sample]]:
     masker = Masker(**config.masks.model_dump()) if config.uses_masks else None
 
     def pick(folder: Path, pattern: str) -> list[Pair]:
         pairing = find_pairs(folder)
         pairing.report_unpaired(progress)
-        pairs = [pair for pair in pairing.pairs if fnmatchcase(pair.ir.name, pattern)]
+        pairs = pairing.matching(pattern)
         if pairs and masker:
             masker.add_folder(folder, pairs)
         reader.solve_rigs(pairs)
         return pairs
 
     def load(pair: Pair) -> Sample:
-        ir, luma = reader.planes(pair)
-        return np.stack([ir, luma, masker(pair, ir) if masker else np.zeros_like(ir)])
+        registered = reader.read(pair)
+        ir, visible = registered.overlap()
+        return np.stack([ir, to_luma(visible), masker(pair, registered) if masker else np.zeros_like(ir)])
 
     pairs = [pair for folder in folders for pair in pick(folder, config.pattern)]
     if not pairs:

@@ -11,7 +11,7 @@ from nightfuse.training.data import Sample
 
 HOT_WIDTH = 88  # pixels; anything wider is warm ground, not a target
 HOT_THRESHOLD = 0.04
-HEADROOM = 0.34
+HEADROOM = 0.39
 VEIL_ROUGHNESS = 0.008
 BRIGHTEST_TARGET = 0.97  # short of white, so that people keep their texture
 DARK_SCENE_LEVEL = 0.25
@@ -39,7 +39,9 @@ def _crop(sample: Sample, size: int, rng: np.random.Generator) -> Sample:
     if rng.random() < 0.6 and sample[2].any():
         centre = _random_point(sample[2], rng) + rng.uniform(-0.35, 0.35, 2) * side
     top, left = np.clip(centre - side / 2, 0, (height - side, width - side)).astype(int)
-    crop = np.stack([resize(plane, (size, size)) for plane in sample[:, top : top + side, left : left + side]])
+    crop = np.stack(
+        [resize(plane, (size, size)) for plane in sample[:, top : top + side, left : left + side]]
+    )
     return crop[..., ::-1] if rng.random() < 0.5 else crop
 
 

@@ -42,7 +42,9 @@ def _moments(fused: Tensor, sources: Tensor, window: Window) -> tuple[Tensor, Te
 
 def fidelity(fused: Tensor, sources: Tensor, max_gain: float) -> Tensor:
     """VIF against each channel of `sources`, summed. Contrast beyond `max_gain` earns nothing."""
-    fused, sources = (255 * (image - image.detach().mean(dim=(2, 3), keepdim=True)) for image in (fused, sources))
+    fused, sources = (
+        255 * (image - image.detach().mean(dim=(2, 3), keepdim=True)) for image in (fused, sources)
+    )
     kept = available = fused.new_zeros(())
     for scale, window in enumerate(VIF_WINDOWS):
         if scale:
@@ -50,7 +52,9 @@ def fidelity(fused: Tensor, sources: Tensor, max_gain: float) -> Tensor:
         _, _, variance, source_variance, covariance = _moments(fused, sources, window)
         source_variance = source_variance.clamp(min=0.01)
         gain = covariance.relu() / source_variance
-        noise = (variance - gain * covariance).relu() + VIF_NOISE_VARIANCE + (0 if scale else ROUNDING_VARIANCE)
+        noise = (
+            (variance - gain * covariance).relu() + VIF_NOISE_VARIANCE + (0 if scale else ROUNDING_VARIANCE)
+        )
         kept = kept + (gain.clamp(max=max_gain) ** 2 * source_variance / noise).log1p().sum(dim=(2, 3))
         # The constant stops a nearly blank crop from counting as much as a whole picture.
         available = available + (0.1 + (source_variance / VIF_NOISE_VARIANCE).log1p()).sum(dim=(2, 3))

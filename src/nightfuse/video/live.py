@@ -70,7 +70,12 @@ class _Receiver(threading.Thread):
 
 
 def newest_moments(
-    ir: Source, visible: Source, *, seconds: float | None = None, stopped: threading.Event | None = None, progress: Progress = SILENT
+    ir: Source,
+    visible: Source,
+    *,
+    seconds: float | None = None,
+    stopped: threading.Event | None = None,
+    progress: Progress = SILENT,
 ) -> Iterator[Moment]:
     """One for each new visible frame, timed by its arrival, until `seconds` pass or a recording ends."""
     news = threading.Event()

@@ -42,6 +42,11 @@ class Footage(NamedTuple):
     def live(self) -> bool:
         return self.ir.duration is None or self.visible.duration is None
 
+    @property
+    def threads(self) -> int | None:
+        """For the network. A recording's frames are fused side by side, which wastes less than sharing each."""
+        return None if self.live else 1
+
     def shots(self, count: int) -> list[Shot]:
         """A few pairs from all over a recording, or from the next seconds of a live source."""
         moments = Timeline(*self[:3]).samples(count)
@@ -59,7 +64,12 @@ class Outcome(NamedTuple):
 
 
 def open_footage(
-    ir: str, visible: str | None, *, offset: float = 0, fps: Fraction | None = None, progress: Progress = SILENT
+    ir: str,
+    visible: str | None,
+    *,
+    offset: float = 0,
+    fps: Fraction | None = None,
+    progress: Progress = SILENT,
 ) -> Footage:
     """Each is a video, a live source or a folder of frames at `fps`. Two folders pair by name."""
     if Path(ir).is_dir() and (visible is None or Path(visible).is_dir()):
@@ -78,7 +88,9 @@ def open_footage(
         if not is_video(location) and Path(location).suffix.lower() in IMAGE_SUFFIXES:
             raise NightfuseError(f"{location}: is one picture; a video needs two videos or folders of frames")
     locations = [(ir, True), (visible, False)]
-    videos = {thermal: Video(where, thermal=thermal) for where, thermal in locations if not Path(where).is_dir()}
+    videos = {
+        thermal: Video(where, thermal=thermal) for where, thermal in locations if not Path(where).is_dir()
+    }
     rate = fps or next(iter(videos.values())).rate
     thermal, photo = (
         videos.get(thermal) or FrameFolder(where, list_images(Path(where)), rate, thermal=thermal)
@@ -146,7 +158,9 @@ def _aligned(rig: Rig, footage: Footage) -> Rig:
     return rig.aligned_by(solve(map(rig.glimpse, footage.shots(ALIGNMENT_SAMPLES))))
 
 
-def _fuse(fuser: Fuser, rig: Rig, moments: Iterable[Moment], live: bool) -> Iterator[tuple[Fraction, np.ndarray]]:
+def _fuse(
+    fuser: Fuser, rig: Rig, moments: Iterable[Moment], live: bool
+) -> Iterator[tuple[Fraction, np.ndarray]]:
     times: deque[Fraction] = deque()
 
     def pairs() -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -156,7 +170,9 @@ def _fuse(fuser: Fuser, rig: Rig, moments: Iterable[Moment], live: bool) -> Iter
 
     registered = register_frames(rig, pairs())
     # Frames waiting for a thread would be delay in a live picture.
-    fused = map(fuser.fuse_registered, registered) if live else parallel_map(fuser.fuse_registered, registered)
+    fused = (
+        map(fuser.fuse_registered, registered) if live else parallel_map(fuser.fuse_registered, registered)
+    )
     return ((times.popleft(), picture) for picture in fused)
 
 

@@ -106,7 +106,9 @@ class Video:
                 end = time + max(frame.duration * stream.time_base, 1 / self.rate)
                 yield Frame(time, partial(self._pixels, frame, check=index % COLOUR_CHECK_EVERY == 0))
             if self.duration is not None and (stated := _stated_seconds(stream)) - end > MISSING_SECONDS:
-                raise NightfuseError(f"{self.name}: is truncated: it ends at {max(0.0, end):.1f} s of {stated:.1f} s")
+                raise NightfuseError(
+                    f"{self.name}: is truncated: it ends at {max(0.0, end):.1f} s of {stated:.1f} s"
+                )
 
     def _pixels(self, frame: av.VideoFrame, *, check: bool) -> np.ndarray:
         if not self._thermal:

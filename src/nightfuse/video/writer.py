@@ -26,11 +26,16 @@ class _Sound:
 
     def __init__(self, track: av.AudioStream, origin: Fraction, output: OutputContainer) -> None:
         self._origin, self._output = origin, output
-        self._copy = track.codec_context.codec.canonical_name in ("aac", "mp3", "ac3") or output.format.name == "matroska"
+        self._copy = (
+            track.codec_context.codec.canonical_name in ("aac", "mp3", "ac3")
+            or output.format.name == "matroska"
+        )
         if self._copy:
             self._stream = output.add_stream_from_template(track)
         else:
-            self._stream = output.add_stream("aac", rate=48_000, layout="mono" if track.channels == 1 else "stereo")
+            self._stream = output.add_stream(
+                "aac", rate=48_000, layout="mono" if track.channels == 1 else "stereo"
+            )
         self._packets = (packet for packet in track.container.demux(track) if packet.pts is not None)  # type: ignore[attr-defined]
         self._upcoming = next(self._packets, None)
 
@@ -58,7 +63,9 @@ class VideoWriter:
     def __init__(self, output: OutputContainer, rate: Fraction, progress: Progress) -> None:
         self._output, self._rate, self._progress = output, rate, progress
         self._stream = output.add_stream("libx264", rate=rate, options=ENCODER_OPTIONS)
-        self._tick = Fraction(1, TICKS if (TICKS / rate).denominator == 1 else min(rate.numerator * 100, 10**9))
+        self._tick = Fraction(
+            1, TICKS if (TICKS / rate).denominator == 1 else min(rate.numerator * 100, 10**9)
+        )
         self.sounds: list[_Sound] = []
         self._size: Size | None = None
         self._start, self._last_tick = Fraction(0), -1

@@ -15,7 +15,11 @@ from nightfuse.training.recipes.radfnet import RadfnetConfig
 from nightfuse.training.recipes.salient import SalientConfig
 from nightfuse.training.recipes.swift import SwiftConfig
 
-RECIPES: dict[str, type[TrainConfig]] = {"swift": SwiftConfig, "salient": SalientConfig, "radfnet": RadfnetConfig}
+RECIPES: dict[str, type[TrainConfig]] = {
+    "swift": SwiftConfig,
+    "salient": SalientConfig,
+    "radfnet": RadfnetConfig,
+}
 
 
 def read_config_file(path: Path) -> dict[str, Any]:

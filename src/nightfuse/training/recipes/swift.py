@@ -82,6 +82,8 @@ def invented_slopes(fused: Tensor, sources: Tensor, max_gain: float) -> Tensor:
         planes = functional.avg_pool2d(planes, 2)
         for dim in (2, 3):
             ours, theirs = planes.diff(dim=dim).split([1, 2], dim=1)
-            highest, lowest = (max_gain * part.sum(dim=1, keepdim=True) for part in (theirs.relu(), -(-theirs).relu()))
+            highest, lowest = (
+                max_gain * part.sum(dim=1, keepdim=True) for part in (theirs.relu(), -(-theirs).relu())
+            )
             total = total + ((ours - highest).relu() + (lowest - ours).relu()).mean()
     return total / len(HALO_SCALES)

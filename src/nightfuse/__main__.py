@@ -1,0 +1,3 @@
+from nightfuse.cli import main
+
+main()

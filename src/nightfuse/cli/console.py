@@ -1,0 +1,62 @@
+"""Everything that goes to standard error: notes, errors and progress."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sized
+from datetime import timedelta
+from typing import TypeVar
+
+from nightfuse.errors import one_line
+from nightfuse.io.locations import without_secrets
+
+T = TypeVar("T")
+
+LOG_SECONDS = 10  # between lines of progress where there is no terminal
+
+
+def say(message: str) -> None:
+    print(one_line(without_secrets(message)), file=sys.stderr, flush=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _pace(count: int, total: int | None, done_before: int, seconds: float) -> str:
+    rate = (count - done_before) / max(seconds, 1e-9)
+    if total is None:
+        return f"{count}, {rate:.1f}/s"
+    return f"{count}/{total}, {rate:.1f}/s, {timedelta(seconds=round(max(0, total - count) / rate))} left"
+
+
+class Bars:
+    """A progress bar on a terminal, and a line now and then in a log."""
+
+    note = staticmethod(say)
+
+    def track(self, items: Iterable[T], label: str, total: int | None = None, done: int = 0) -> Iterable[T]:
+        total = len(items) if total is None and isinstance(items, Sized) else total
+        if total == 1:
+            return items
+        return (self._draw if sys.stderr.isatty() else self._log)(items, label, total, done)
+
+    def _draw(self, items: Iterable[T], label: str, total: int | None, done: int) -> Iterator[T]:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress
+
+        start = time.monotonic()
+        with Progress(label, BarColumn(), "{task.description}", console=Console(stderr=True)) as bar:
+            task = bar.add_task("", total=total, completed=done)
+            for count, item in enumerate(items, done + 1):
+                bar.update(
+                    task, completed=count, description=_pace(count, total, done, time.monotonic() - start)
+                )
+                yield item
+
+    def _log(self, items: Iterable[T], label: str, total: int | None, done: int) -> Iterator[T]:
+        start = logged = time.monotonic()
+        for count, item in enumerate(items, done + 1):
+            if (now := time.monotonic()) - logged > LOG_SECONDS:
+                say(f"{label}: {_pace(count, total, done, now - start)}")
+                logged = now
+            yield item

@@ -1,0 +1,89 @@
+"""The commands that measure: score, compare."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from nightfuse.cli import options
+from nightfuse.cli.console import Bars
+from nightfuse.cli.options import output_option, pair_reader
+from nightfuse.errors import NightfuseError
+from nightfuse.io.files import check_outputs
+
+
+def score(
+    ir: options.Infrared,
+    visible: options.Visible,
+    fused: Annotated[Path, Argument(metavar="FUSED", help="The result, or a folder of results named alike.")],
+    protocol: options.Protocol = "standard",
+    metrics: options.Metrics = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    align: options.Align = None,
+    ir_range: options.IrRange = "auto",
+    black_hot: options.BlackHot = False,
+    cluster: options.Cluster = None,
+) -> None:
+    """Score fused pictures against their sources."""
+    from nightfuse.cluster import open_pool
+    from nightfuse.evaluation import ScoreJob, evaluate, results_at
+    from nightfuse.io.pairing import find_pairs
+    from nightfuse.report.summary import per_image_json, per_image_table
+
+    if as_json and as_csv:
+        raise NightfuseError("choose one of --json and --csv")
+    job, pairing = (
+        ScoreJob(pair_reader(align, ir_range, black_hot), protocol, metrics),
+        find_pairs(ir, visible),
+    )
+    pairing.report_unpaired(Bars())
+    with open_pool(cluster) as pool:
+        evaluation = evaluate(
+            job, pairing.pairs, [results_at(fused, pairing.pairs)], pool=pool, progress=Bars()
+        )
+    table = per_image_table(evaluation)
+    print(per_image_json(evaluation) if as_json else table.csv() if as_csv else table.text(), end="")
+    raise Exit(int(bool(evaluation.left_out or pairing.unpaired)))
+
+
+def compare(
+    ir: options.Infrared,
+    visible: options.Visible,
+    entries: Annotated[
+        list[str], Argument(metavar="METHOD_OR_FOLDER...", help="Methods, ONNX files and folders of results.")
+    ],
+    outputs: Annotated[
+        list[Path], output_option("report.html", "Repeat it for the table alone as .csv, .md or .tex.")
+    ],
+    protocol: options.Protocol = "standard",
+    metrics: options.Metrics = None,
+    labels: Annotated[
+        Path | None, Option(metavar="DIR", help="For person contrast; by default a labels folder beside IR.")
+    ] = None,
+    align: options.Align = None,
+    ir_range: options.IrRange = "auto",
+    black_hot: options.BlackHot = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Compare methods and other programs' results in one HTML report."""
+    from nightfuse.evaluation import ScoreJob
+    from nightfuse.io.pairing import find_pairs
+    from nightfuse.masks import labels_for
+    from nightfuse.report.comparison import check_report_suffix, compare
+
+    for output in outputs:
+        check_report_suffix(output)
+    check_outputs(outputs, overwrite=overwrite)
+    job, pairing = (
+        ScoreJob(pair_reader(align, ir_range, black_hot), protocol, metrics),
+        find_pairs(ir, visible),
+    )
+    found, command = labels_for(pairing.pairs, ir, labels), shlex.join(["nightfuse", *sys.argv[1:]])
+    table, evaluation = compare(
+        job, pairing, entries, outputs, labels=found, command=command, progress=Bars()
+    )
+    print(table.text(), end="")
+    raise Exit(int(bool(evaluation.failed or pairing.unpaired)))

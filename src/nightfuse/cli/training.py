@@ -1,0 +1,145 @@
+"""The commands for one's own weights: train, masks, ablate."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from nightfuse.cli import options
+from nightfuse.cli.console import Bars, counted
+from nightfuse.cli.options import output_option, pair_reader
+from nightfuse.errors import needs_extra
+
+DATA_HELP = "Holds both cameras' pictures, such as ir/ and vi/, and any labels."
+
+ConfigFile = Annotated[
+    Path | None, Option("--config", metavar="FILE.toml", help="Replaces the recipe's defaults.")
+]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="One config value, such as loss.alpha1=3.")
+]
+Steps = Annotated[int | None, Option(help="Train for this many steps, in place of whole epochs.")]
+Pattern = Annotated[
+    str | None, Option(metavar="GLOB", help="Picks pairs by the infrared's name, such as '*N.png'.")
+]
+
+
+def _settings(config: Path | None, assignments: list[str] | None, **named: Any) -> tuple[dict, dict]:
+    """The config file's values, and what the command line changes."""
+    with needs_extra("train"):
+        from nightfuse.training.recipes import parse_overrides, read_config_file
+
+    given = {key: value for key, value in named.items() if value is not None}
+    return read_config_file(config) if config else {}, parse_overrides(assignments or []) | given
+
+
+def train(
+    data: Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)],
+    output: Annotated[Path, output_option("RUN", "The run's folder; RUN/model.onnx is the result.")],
+    method: Annotated[str | None, Option(metavar="swift|salient|radfnet", help="The network.")] = None,
+    steps: Steps = None,
+    pattern: Pattern = None,
+    config: ConfigFile = None,
+    assignments: Assignments = None,
+    validation: Annotated[
+        Path | None, Option(metavar="DIR", help="By default some pairs are set aside.")
+    ] = None,
+    start_from: Annotated[
+        str | None,
+        Option(metavar="shipped|FILE", help="Start from the shipped weights, or a model.safetensors."),
+    ] = None,
+    seed: Annotated[int | None, Option(help="The same seed gives the same weights.")] = None,
+    align: options.Align = None,
+    ir_range: options.IrRange = "auto",
+    black_hot: options.BlackHot = False,
+    resume: options.Resume = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a network on folders of pairs."""
+    values, overrides = _settings(
+        config, assignments, method=method, steps=steps, pattern=pattern, start_from=start_from, seed=seed
+    )
+    with needs_extra("train"):
+        from nightfuse.training.recipes import make_config
+        from nightfuse.training.run import train
+
+    recipe, reader = make_config(values, overrides), pair_reader(align, ir_range, black_hot)
+    print(
+        train(
+            recipe,
+            data,
+            output,
+            validation=validation,
+            reader=reader,
+            resume=resume,
+            overwrite=overwrite,
+            progress=Bars(),
+        )
+    )
+
+
+def masks(
+    data: Annotated[Path, Argument(metavar="DATA", help=DATA_HELP)],
+    output: Annotated[Path, output_option("DIR", "For the masks and their contact sheet.")],
+    source: Annotated[
+        str,
+        Option(
+            metavar="auto|labels|maskrcnn|saliency", help="auto: labels where there are any, else saliency."
+        ),
+    ] = "auto",
+    classes: Annotated[
+        list[int] | None,
+        Option("--class", min=0, help="A label id to keep; repeat it. By default 2, MSRS's person."),
+    ] = None,
+    weights: Annotated[
+        str | None, Option(metavar="FILE", help="Mask R-CNN weights in place of torchvision's.")
+    ] = None,
+    pattern: Pattern = None,
+    align: options.Align = None,
+    ir_range: options.IrRange = "auto",
+    black_hot: options.BlackHot = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write foreground masks, and a contact sheet to check them by eye."""
+    from nightfuse.mask_sheet import write_masks
+    from nightfuse.masks import PERSON_CLASS, Masker
+
+    masker, reader = (
+        Masker(source, classes or [PERSON_CLASS], weights),
+        pair_reader(align, ir_range, black_hot),
+    )
+    made = write_masks(
+        masker, reader, data, output, pattern=pattern or "*", overwrite=overwrite, progress=Bars()
+    )
+    print(f"{output}: {counted(made.masks, 'mask')}, {made.empty} of them empty; check {made.sheet}")
+    raise Exit(int(made.problems > 0))
+
+
+def ablate(
+    study: Annotated[
+        str,
+        Argument(
+            metavar="STUDY",
+            help="attention, modules, depth, alpha, beta, beta-fine, masks, radfnet or seeds.",
+        ),
+    ],
+    data: Annotated[Path, Argument(metavar="DATA", help=DATA_HELP)],
+    test: Annotated[Path, Argument(metavar="TEST", help="The pairs to score on.")],
+    output: Annotated[Path, output_option("DIR", "Studies in one folder share their runs.")],
+    values: Annotated[str | None, Option(metavar="1,4,8", help="In place of the study's own values.")] = None,
+    steps: Steps = None,
+    pattern: Pattern = None,
+    config: ConfigFile = None,
+    assignments: Assignments = None,
+    resume: Annotated[bool, Option("--resume", help="Continue in a folder that holds runs.")] = False,
+) -> None:
+    """Train and score the variants of a study, and write its table and trend plot."""
+    base, overrides = _settings(config, assignments, steps=steps, pattern=pattern)
+    with needs_extra("train"):
+        from nightfuse.training.ablation import run_study
+        from nightfuse.training.studies import find_study
+
+    tables = run_study(
+        find_study(study, values), base, overrides, data, test, output, resume=resume, progress=Bars()
+    )
+    print(*(table.text() for table in tables), sep="\n", end="")

@@ -1,0 +1,1 @@
+"""The local page of `nightfuse view`. Needs the `viewer` extra."""
