@@ -15,10 +15,17 @@ from nightfuse.parallel import parallel_map
 METRICS = ("EN", "MI", "SD", "SF", "VIF", "Qabf", "SSIM")
 # From SIBA's released weights on the same pairs; see docs/benchmarks.md.
 FLOORS = {
-    "msrs-night": dict(EN=6.2206, SD=34.2323, SF=8.9229, VIF=1.1176, Qabf=0.6902, SSIM=0.95 * 0.7686),
-    "msrs-day": dict(VIF=0.9896, Qabf=0.95 * 0.7447, SSIM=0.95 * 0.6343),
-    "m3fd": dict(VIF=0.9571, Qabf=0.95 * 0.7047, SSIM=0.95 * 0.7516),
-    "roadscene": dict(VIF=0.7623, Qabf=0.95 * 0.6286, SSIM=0.95 * 0.6862),
+    "msrs-night": {
+        "EN": 6.2206,
+        "SD": 34.2323,
+        "SF": 8.9229,
+        "VIF": 1.1176,
+        "Qabf": 0.6902,
+        "SSIM": 0.95 * 0.7686,
+    },
+    "msrs-day": {"VIF": 0.9896, "Qabf": 0.95 * 0.7447, "SSIM": 0.95 * 0.6343},
+    "m3fd": {"VIF": 0.9571, "Qabf": 0.95 * 0.7047, "SSIM": 0.95 * 0.7516},
+    "roadscene": {"VIF": 0.7623, "Qabf": 0.95 * 0.6286, "SSIM": 0.95 * 0.6862},
 }
 VEILS = {
     "glare": (GLARE, 0.5),

@@ -129,8 +129,8 @@ def _person(canvas: Canvas, x: float, depth: float, height: float, stride: float
     def limb(
         start: tuple[float, float], end: tuple[float, float], radii: tuple[float, float], warmth: float
     ) -> None:
-        ends = ((x + scale * across, scale * up, depth) for across, up in (start, end))
-        canvas.limb(*ends, radii, 0.025, warmth)  # type: ignore[call-arg]
+        one, other = ((x + scale * across, scale * up, depth) for across, up in (start, end))
+        canvas.limb(one, other, radii, 0.025, warmth)
 
     for swing, shade in ((-stride, 0.9), (stride, 1.0)):
         knee, foot = (0.6 * swing + 0.05 * facing, 0.5), (swing, 0.07)

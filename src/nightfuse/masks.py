@@ -29,7 +29,8 @@ def saliency_mask(ir: np.ndarray) -> np.ndarray:
     # Lamps and exhausts are hotter than people but small: the peak is taken over an upright patch.
     core = cv2.erode(warmth, np.ones((7, 3), np.uint8))
     peak = max(int(core.max()), MIN_PEAK_LEVELS)
-    _, blobs, boxes, _ = cv2.connectedComponentsWithStats((warmth > BODY_SHARE * peak).view(np.uint8))
+    _, numbered, boxes, _ = cv2.connectedComponentsWithStats((warmth > BODY_SHARE * peak).view(np.uint8))
+    blobs = np.asarray(numbered, np.int32)
     keep = np.zeros(len(boxes), bool)
     keep[blobs[core > SEED_SHARE * peak]] = True
     keep &= boxes[:, cv2.CC_STAT_HEIGHT] > 0.7 * boxes[:, cv2.CC_STAT_WIDTH]

@@ -19,7 +19,7 @@ DRIFT_PER_FRAME = 0.003  # of the range: less than one output level
 
 class ThermalRange(NamedTuple):
     """A linear map of `coldest`..`hottest` onto 0-255, unless a tail is so long that it would flatten
-    the scene between `low` and `high`. Such a tail, a clear sky or a fire, is squeezed but keeps its order."""
+    the scene between `low` and `high`. Such a tail, a clear sky or a fire, is squeezed, in order."""
 
     coldest: float
     low: float

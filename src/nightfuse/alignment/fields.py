@@ -44,7 +44,7 @@ def edge_field(image: np.ndarray, inside: np.ndarray | None = None) -> np.ndarra
     energy = xx + yy
     typical = cv2.mean(np.sqrt(energy), inside)[0]
     weight = 1 / (energy + ((FAINT_EDGE * typical) ** 2 + 1e-3))
-    field = cv2.merge([(xx - yy) * weight, 2 * gx * gy * weight])
+    field: np.ndarray = cv2.merge([(xx - yy) * weight, 2 * gx * gy * weight])
     # Roads and walls make any two pictures agree in direction over wide areas. Only the detail locates.
     field -= cv2.blur(field, (DETAIL_WIDTH, DETAIL_WIDTH))
     field[:2] = field[-2:] = field[:, :2] = field[:, -2:] = 0
@@ -52,7 +52,7 @@ def edge_field(image: np.ndarray, inside: np.ndarray | None = None) -> np.ndarra
 
 
 def warped_field(image: np.ndarray, to_source: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """The edge field of `image` at a grid of points seen through a transform; zero where it does not reach."""
+    """The edge field of `image` at a grid of points seen through a transform; zero beyond its reach."""
     x, y = cv2.split(cv2.perspectiveTransform(points, to_source))
     inside = (x > 1.5) & (x < image.shape[1] - 2.5) & (y > 1.5) & (y < image.shape[0] - 2.5)
     warped = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -79,4 +79,4 @@ def spectra(fields: Sequence[np.ndarray], size: Size) -> list[np.ndarray]:
 def correlate(fixed: Sequence[np.ndarray], moving: Sequence[np.ndarray]) -> np.ndarray:
     """From spectra, the agreement summed over all pairs for every (cyclic) shift of `moving`."""
     products = (cv2.mulSpectrums(a, b, 0, conjB=True) for a, b in zip(fixed, moving, strict=True))
-    return cv2.idft(sum(products, np.float32(0)), flags=cv2.DFT_SCALE)[..., 0]  # type: ignore[call-overload]
+    return cv2.idft(sum(products, np.float32(0)), flags=cv2.DFT_SCALE)[..., 0]  # type: ignore[arg-type]

@@ -42,7 +42,8 @@ def from_points(points: ArrayLike, ir_size: Size, visible_size: Size) -> Alignme
     best = min(range(len(fits)), key=lambda index: max(errors[index].mean(), CLICK_ERROR * diagonal))
     if (worst := errors[best].max()) > WORST_ERROR * diagonal:
         raise AlignmentError(
-            f"the points disagree: pair {errors[best].argmax() + 1} is {worst:.0f} infrared pixels from the best fit"
+            f"the points disagree: pair {errors[best].argmax() + 1} is "
+            f"{worst:.0f} infrared pixels from the best fit"
         )
     return Alignment(fits[best], ir_size, visible_size, round(1 - worst / (2 * WORST_ERROR * diagonal), 3))
 

@@ -47,8 +47,8 @@ class Glimpse(NamedTuple):
 
     @classmethod
     def of(cls, levels: np.ndarray, visible: np.ndarray) -> "Glimpse":
-        small = (without_bars(shrink_to(to_luma(image), KEPT_SIDE)) for image in (levels, visible))
-        return cls(*small, (size_of(levels), size_of(visible)))  # type: ignore[call-arg]
+        ir, luma = (without_bars(shrink_to(to_luma(image), KEPT_SIDE)) for image in (levels, visible))
+        return cls(ir, luma, (size_of(levels), size_of(visible)))
 
 
 def align(ir: ArrayLike | Sequence[ArrayLike], visible: ArrayLike | Sequence[ArrayLike]) -> Alignment:
@@ -81,9 +81,9 @@ def solve(glimpses: Iterable[Glimpse]) -> Alignment:
         alignment = _refine(ir, visible, [*guesses, rescaling(ir.size, visible.size)])
     if alignment is None or alignment.confidence < MIN_CONFIDENCE:
         raise AlignmentError(
-            f"no confident match of the {size_text(ir.size)} infrared in the {size_text(visible.size)} visible "
-            f"(confidence {alignment.confidence if alignment else 0:.2f}); if both show the same view use "
-            "--align stretch, else give 'nightfuse align' more pairs or manual points (--points)"
+            f"no confident match of the {size_text(ir.size)} infrared in the {size_text(visible.size)} "
+            f"visible (confidence {alignment.confidence if alignment else 0:.2f}); if both show the same "
+            "view use --align stretch, else give 'nightfuse align' more pairs or manual points (--points)"
         )
     return alignment
 

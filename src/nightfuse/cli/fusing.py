@@ -24,6 +24,16 @@ SecondSource = Annotated[
 ]
 
 
+def _frame_rate(text: str) -> Fraction:
+    try:
+        rate = Fraction(text).limit_denominator(1001)
+    except (ValueError, ZeroDivisionError):
+        rate = Fraction(0)
+    if not 0 < rate <= 1000:
+        raise NightfuseError(f"--fps {text}: give frames a second, up to 1000, such as 25 or 30000/1001")
+    return rate
+
+
 def demo(
     output: Annotated[Path, output_option("DIR", "Where the pictures go.")] = Path("nightfuse-demo"),
     method: options.Method = DEFAULT_METHOD,
@@ -70,9 +80,8 @@ def fuse(
             method, align=align, ir_range=ir_range, black_hot=black_hot, crop=crop, threads=footage.threads
         )
         outcome = fuse_video(fuser, footage, output, seconds=duration, overwrite=overwrite, progress=Bars())
-        print(
-            f"{output}: {counted(outcome.frames, 'frame')}, {outcome.frames / (time.perf_counter() - start):.0f}/s"
-        )
+        rate = outcome.frames / (time.perf_counter() - start)
+        print(f"{output}: {counted(outcome.frames, 'frame')}, {rate:.0f} a second")
         raise Exit(INTERRUPTED if outcome.interrupted else int(footage.unpaired > 0))
     if offset or fps or duration:
         raise NightfuseError("--offset, --fps and --duration are for video; name an output such as out.mp4")
@@ -107,16 +116,6 @@ def fuse(
     raise Exit(int(summary.failed + summary.unpaired > 0))
 
 
-def _frame_rate(text: str) -> Fraction:
-    try:
-        rate = Fraction(text).limit_denominator(1001)
-    except (ValueError, ZeroDivisionError):
-        rate = Fraction(0)
-    if not 0 < rate <= 1000:
-        raise NightfuseError(f"--fps {text}: give frames a second, up to 1000, such as 25 or 30000/1001")
-    return rate
-
-
 def methods(
     name: Annotated[str | None, Argument(metavar="[NAME]", help="Show only this one.")] = None,
 ) -> None:
@@ -146,7 +145,7 @@ def align(
 
     picture = output.parent / f"{output.stem}-preview.png"
     check_outputs(
-        [output, picture], inputs=map(Path, filter(None, (ir, visible, points))), overwrite=overwrite
+        [output, picture], inputs=[Path(p) for p in (ir, visible, points) if p], overwrite=overwrite
     )
     if output.suffix.lower() != ".json":
         raise NightfuseError(f"{output}: name a file that ends in .json")
@@ -198,7 +197,7 @@ def export(
     output: Annotated[Path, output_option("model.onnx", "The graph to write.")],
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write one ONNX graph from uint8 pictures to uint8 RGB, for use without Python."""
+    """Write one uint8 to uint8 ONNX graph, for use without Python."""
     with needs_extra("export"):
         from nightfuse.export import export
 

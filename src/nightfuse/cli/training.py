@@ -133,7 +133,7 @@ def ablate(
     assignments: Assignments = None,
     resume: Annotated[bool, Option("--resume", help="Continue in a folder that holds runs.")] = False,
 ) -> None:
-    """Train and score the variants of a study, and write its table and trend plot."""
+    """Train and score a study, and write its table and trend plot."""
     base, overrides = _settings(config, assignments, steps=steps, pattern=pattern)
     with needs_extra("train"):
         from nightfuse.training.ablation import run_study

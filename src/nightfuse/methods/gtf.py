@@ -22,6 +22,8 @@ def gradient_transfer(ir: np.ndarray, luma: np.ndarray) -> np.ndarray:
 def denoise(target: np.ndarray, weight: float, levels: int = COARSER_LEVELS) -> tuple[np.ndarray, np.ndarray]:
     """The minimiser of |y − target|₁ + weight·TV(y), and its dual field of unit vectors."""
     size = size_of(target)
+    y: np.ndarray
+    dual: np.ndarray
     if levels and min(size) >= 32:
         half = cv2.resize(target, (size[0] // 2, size[1] // 2), interpolation=cv2.INTER_AREA)
         coarse, coarse_dual = denoise(half, weight / 2, levels - 1)

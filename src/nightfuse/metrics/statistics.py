@@ -19,7 +19,7 @@ def _counts(*images: np.ndarray) -> np.ndarray:
         cv2.calcHist([image[top : top + rows] for image in images], channels, None, bins, ranges)
         for top in range(0, len(images[0]), rows)
     ]
-    return np.sum(parts, axis=0, dtype=np.float64).reshape(bins)
+    return np.reshape(np.sum(parts, axis=0, dtype=np.float64), bins)
 
 
 def _distribution(plane: Plane) -> np.ndarray:

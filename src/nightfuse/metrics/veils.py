@@ -26,7 +26,7 @@ class Veil(NamedTuple):
     def over(self, visible: np.ndarray, person: np.ndarray) -> np.ndarray:
         """`visible` with this veil centred on the boolean mask `person`."""
         rows, columns = np.nonzero(person)
-        extent = max(np.ptp(rows), np.ptp(columns)) + 1
+        extent = int(max(np.ptp(rows), np.ptp(columns))) + 1
         opacity = self.opacity(visible.shape, (rows.mean(), columns.mean()), extent)
         opacity = opacity[..., None] if visible.ndim == 3 else opacity
         return quantise(visible * (1 - opacity) + self.level * opacity)

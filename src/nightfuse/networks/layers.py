@@ -14,7 +14,7 @@ class SceneWide(nn.Identity):
 
 
 class BatchNorm(nn.BatchNorm2d):
-    """Takes its statistics over the batches of all processes. PyTorch's SyncBatchNorm does so on GPUs only."""
+    """Takes its statistics over all processes' batches. PyTorch's SyncBatchNorm does so on GPUs only."""
 
     def forward(self, features: Tensor) -> Tensor:
         if not (self.training and distributed.is_initialized()):

@@ -33,7 +33,7 @@ def _background(level: Tensor) -> Tensor:
 
 
 def describe_cells(ir: Tensor, visible: Tensor) -> Tensor:
-    """For each 2x2 cell: both levels, how dark it is, its warmth against its surroundings, and edge statistics."""
+    """For each 2x2 cell: both levels, its darkness, its warmth against its surroundings, and its edges."""
     pair = torch.cat([ir, visible], dim=1)
     levels = functional.avg_pool2d(pair, 2)
     moments = torch.cat([pair, pair * pair, ir * visible], dim=1)
@@ -101,8 +101,8 @@ class Swift(nn.Module):
 
     def forward(self, ir: Tensor, visible: Tensor) -> Tensor:
         """(N, 3, H, W): the fused luma, then the two gains. Training crops are seen at half size."""
-        reduced = [max(1, round(side / 2 / SIZE_MULTIPLE)) * SIZE_MULTIPLE for side in ir.shape[2:]]
-        maps = self.maps(*(functional.adaptive_avg_pool2d(image, reduced) for image in (ir, visible)))
+        rows, columns = [max(1, round(side / 2 / SIZE_MULTIPLE)) * SIZE_MULTIPLE for side in ir.shape[2:]]
+        maps = self.maps(*(functional.adaptive_avg_pool2d(image, (rows, columns)) for image in (ir, visible)))
         maps = functional.interpolate(maps[:, :3].contiguous(), ir.shape[2:], mode="bilinear")
         ir_gain, visible_gain, offset = maps.split(1, dim=1)
         return torch.cat([ir_gain * ir + visible_gain * visible + offset, ir_gain, visible_gain], dim=1)

@@ -29,7 +29,7 @@ class Plot(NamedTuple):
     metric: str
     low: float
     high: float
-    count: int
+    images: int
     lines: list[str]  # SVG points, for each entrant
 
 

@@ -16,7 +16,7 @@ class Section(BaseModel):
 
 class MaskConfig(Section):
     source: MaskSource = "auto"
-    classes: list[NonNegativeInt] = Field([PERSON_CLASS], min_length=1)
+    classes: list[NonNegativeInt] = Field(default=[PERSON_CLASS], min_length=1)
     weights: str | None = None  # a Mask R-CNN file in place of torchvision's published one
 
 
@@ -28,7 +28,7 @@ class TrainConfig(Section):
     epochs: PositiveInt = 30
     steps: PositiveInt | None = None  # replaces `epochs`
     batch_size: PositiveInt = 32  # over all processes
-    patch_size: int = Field(120, ge=16, le=4096)
+    patch_size: int = Field(default=120, ge=16, le=4096)
     stride: PositiveInt = 64
     learning_rate: PositiveFloat = 1e-3
     schedule: Literal["constant", "cosine"] = "constant"

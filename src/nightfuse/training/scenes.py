@@ -55,7 +55,7 @@ def _clouds(size: tuple[int, int], cells: int, rng: np.random.Generator) -> np.n
 
 def _other_thermal_camera(ir: np.ndarray, visible: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Most cameras stretch the scene over the whole scale, and the ground can be as hot as a person."""
-    stretched = cv2.equalizeHist(quantise(255 * ir)).astype(np.float32) / 255
+    stretched: np.ndarray = cv2.equalizeHist(quantise(255 * ir)).astype(np.float32) / 255
     stretched = cv2.GaussianBlur(stretched, (0, 0), rng.uniform(0.5, 1.3))
     share = rng.uniform(0, 0.9)
     ir = (1 - share) * ir ** rng.uniform(0.5, 1.0) + share * stretched
@@ -92,7 +92,7 @@ def _veiled(visible: np.ndarray, people: np.ndarray, rng: np.random.Generator) -
         centre = _random_point(people, rng) + rng.normal(0, 12, 2)
     opacity = veil.opacity(visible.shape, tuple(centre), 0)
     if not glare and rng.random() < 0.5:
-        opacity = (opacity * (1 + 0.15 * _clouds(size_of(visible), rng.integers(3, 8), rng))).clip(0, 1)
+        opacity = (opacity * (1 + 0.15 * _clouds(size_of(visible), int(rng.integers(3, 8)), rng))).clip(0, 1)
     return (visible * (1 - opacity) + veil.level * opacity).astype(np.float32)
 
 

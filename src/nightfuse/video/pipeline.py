@@ -44,7 +44,7 @@ class Footage(NamedTuple):
 
     @property
     def threads(self) -> int | None:
-        """For the network. A recording's frames are fused side by side, which wastes less than sharing each."""
+        """For the network. A recording's frames are fused side by side, which wastes the least."""
         return None if self.live else 1
 
     def shots(self, count: int) -> list[Shot]:
@@ -121,8 +121,9 @@ def fuse_video(
         rig = _aligned(rig, footage)
         start, stop = timeline.span
         expected = max(0, round(min(stop - start, seconds or stop) * visible.rate)) or None
-        starts = ((visible, Fraction(0)), (ir, timeline.offset))
-        recordings = [(source, at) for source, at in starts if isinstance(source, Video)]
+        for source, at in ((visible, Fraction(0)), (ir, timeline.offset)):
+            if isinstance(source, Video):
+                recordings.append((source, at))
     failure = None
     with _stop_requests() as stopped, write_video(output, visible.rate, recordings, progress) as writer:
         if footage.live:

@@ -58,7 +58,8 @@ class Video:
         # A stream may serve one client only once, so the first reading uses this connection.
         self._unread: InputContainer | None = self.open()
         stream = self._unread.streams.video[0]
-        self.rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
+        rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
+        self.rate = Fraction(rate.numerator, rate.denominator)
         self.origin = (stream.start_time or 0) * (stream.time_base or Fraction(0))
         self.duration = None
         if self._unread.duration or self._local:
@@ -75,7 +76,7 @@ class Video:
         with self.errors():
             if self._local:
                 read_bytes(self._location, first=0)
-                container = av.open(f"file:{self._location}", metadata_errors="replace")
+                container = av.open(f"file:{self._location}")
             elif device := as_device(self._location):
                 if device[0] not in av.formats_available:
                     raise NightfuseError(f"{self.name}: this system has no {device[0]} cameras")
@@ -83,10 +84,10 @@ class Video:
             else:
                 options = {"analyzeduration": "500000", "rtsp_flags": "prefer_tcp"}
                 container = av.open(self._location, options=options, timeout=NETWORK_TIMEOUTS)
-        if not container.streams.video or container.streams.video[0].codec_context is None:
+        if not container.streams.video or container.streams.video[0].cctx is None:
             raise NightfuseError(f"{self.name}: holds no video that can be decoded")
         with concerning(self.name):
-            check_size((container.streams.video[0].width, container.streams.video[0].height))
+            check_size((container.streams.video[0].cctx.width, container.streams.video[0].cctx.height))
         return container
 
     def frames(self, start: float = 0) -> Iterator[Frame]:
@@ -95,7 +96,7 @@ class Video:
             stream = container.streams.video[0]
             assert stream.time_base is not None
             if self.duration is not None:  # frame threads add delay, which only a live source minds
-                stream.thread_type = "AUTO"
+                stream.cctx.thread_type = "AUTO"
             if start > 0:
                 container.seek(int((start + self.origin) / stream.time_base), stream=stream)
             time = end = Fraction(-1) / self.rate

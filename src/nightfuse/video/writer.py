@@ -27,8 +27,7 @@ class _Sound:
     def __init__(self, track: av.AudioStream, origin: Fraction, output: OutputContainer) -> None:
         self._origin, self._output = origin, output
         self._copy = (
-            track.codec_context.codec.canonical_name in ("aac", "mp3", "ac3")
-            or output.format.name == "matroska"
+            track.cctx.codec.canonical_name in ("aac", "mp3", "ac3") or output.format.name == "matroska"
         )
         if self._copy:
             self._stream = output.add_stream_from_template(track)
@@ -76,7 +75,8 @@ class VideoWriter:
             self._begin(time, size_of(picture))
         elif size_of(picture) != self._size:
             raise NightfuseError(
-                f"frame {self.count + 1} is {size_text(size_of(picture))} but the first was {size_text(self._size)}"
+                f"frame {self.count + 1} is {size_text(size_of(picture))} "
+                f"but the first was {size_text(self._size)}"
             )
         picture = to_rgb(picture)
         if picture.shape[0] % 2 or picture.shape[1] % 2:
@@ -105,7 +105,7 @@ class VideoWriter:
         padded = size[0] + size[0] % 2, size[1] + size[1] % 2
         if padded != size:
             self._progress.note(f"H.264 needs even sides: {size_text(size)} is padded to {size_text(padded)}")
-        codec = self._stream.codec_context
+        codec = self._stream.cctx
         codec.width, codec.height, codec.pix_fmt, codec.thread_type = *padded, "yuv420p", "AUTO"
         codec.colorspace = codec.color_primaries = codec.color_trc = BT709
         codec.color_range = LIMITED_RANGE

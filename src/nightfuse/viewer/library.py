@@ -64,8 +64,8 @@ class Library:
     def _check_room(self, name: str, size: int) -> None:
         if size > MAX_UPLOAD_BYTES or self._stored_bytes + size > MAX_TOTAL_BYTES:
             raise TooLarge(
-                f"{name}: too large to drop ({MAX_UPLOAD_BYTES >> 20} MB a file, {MAX_TOTAL_BYTES >> 30} GB in all); "
-                "name it on the command line"
+                f"{name}: too large to drop ({MAX_UPLOAD_BYTES >> 20} MB a file, "
+                f"{MAX_TOTAL_BYTES >> 30} GB in all); name it on the command line"
             )
 
 

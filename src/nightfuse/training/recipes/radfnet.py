@@ -13,7 +13,7 @@ from nightfuse.training.data import Batch
 
 
 class RadfnetNetwork(Section):
-    widths: list[PositiveInt] = Field([16, 16, 16, 16], min_length=4, max_length=4)
+    widths: list[PositiveInt] = Field(default=[16, 16, 16, 16], min_length=4, max_length=4)
     edge_attention: bool = True
     channel_attention: bool = True
 

@@ -21,8 +21,8 @@ class SalientNetwork(Section):
 
 
 class SalientLoss(Section):
-    alpha1: float = Field(4, ge=0, le=ALPHA_SUM)  # the foreground's weight
-    beta1: float | None = Field(None, ge=0, le=1)  # the infrared's share of it; by default Eq. 1-2
+    alpha1: float = Field(default=4, ge=0, le=ALPHA_SUM)  # the foreground's weight
+    beta1: float | None = Field(default=None, ge=0, le=1)  # the infrared's share of it; by default Eq. 1-2
 
 
 class SalientConfig(TrainConfig):

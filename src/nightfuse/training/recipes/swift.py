@@ -17,8 +17,8 @@ HALO_SCALES = (4, 8, 16, 32)  # pixels
 
 
 class SwiftScenes(Section):
-    crop: int = Field(224, ge=64, le=1024)
-    veil_share: float = Field(0.3, ge=0, le=1)
+    crop: int = Field(default=224, ge=64, le=1024)
+    veil_share: float = Field(default=0.3, ge=0, le=1)
     contrast: NonNegativeFloat = 0.25
     person_gain: PositiveFloat = 0.85  # of the infrared, in the dark; brighter people are detected less well
     veiled_gain: PositiveFloat = 1.25
@@ -40,7 +40,7 @@ class SwiftConfig(TrainConfig):
     method: Literal["swift"] = "swift"
     steps: PositiveInt | None = 3000
     batch_size: PositiveInt = 6
-    patch_size: int = Field(480, ge=16, le=4096)  # `scenes.crop` is cut from this
+    patch_size: int = Field(default=480, ge=16, le=4096)  # `scenes.crop` is cut from this
     stride: PositiveInt = 160
     learning_rate: PositiveFloat = 4e-3
     schedule: Literal["constant", "cosine"] = "cosine"

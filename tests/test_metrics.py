@@ -1,0 +1,128 @@
+import csv
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import load, noise, save, save_pairs
+
+from nightfuse import NightfuseError, read_thermal, read_visible, score
+from nightfuse.metrics.people import find_surround
+from nightfuse.metrics.protocols import PROTOCOLS
+from nightfuse.metrics.scorer import METRICS
+
+HALVES = np.repeat([[0] * 32 + [255] * 32], 64, axis=0)
+
+
+def test_both_protocols_match_the_reference(data):
+    rows = list(csv.DictReader((data / "tno/reference-scores.csv").read_text().splitlines()))
+    assert {row["protocol"] for row in rows} == set(PROTOCOLS)
+    for row in rows:
+        protocol, method, name = (row.pop(key) for key in ("protocol", "method", "image"))
+        sources = read_thermal(data / f"tno/ir/{name}.png"), read_visible(data / f"tno/vi/{name}.png")
+        scores = score(*sources, read_visible(data / f"tno/results/{method}/{name}.png"), protocol=protocol)
+        for metric, text in row.items():
+            tolerance = 0.003 if (protocol, metric) == ("matlab-2022", "Qabf") else 1e-4
+            assert not text or scores[metric] == pytest.approx(float(text), abs=tolerance), (row, metric)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int64, np.float32, np.float64])
+def test_values_worked_out_by_hand(dtype):
+    image = HALVES.astype(dtype)
+    expected = {
+        "EN": 1,
+        "MI": 2,
+        "SD": 127.5,
+        "SF": 255 / math.sqrt(63),
+        "VIF": 2,
+        "SCD": 0,
+        "SSIM": 1,
+        "CC": 1,
+    }
+    expected |= {
+        "AG": 2 * 127.5 / math.sqrt(2) / 64,
+        "PSNR": 100,
+        "Qabf": 0.9994 * 0.9879 / (1 + math.exp(-4.4)),
+    }
+    assert score(image, image, image) == pytest.approx(expected, abs=1e-4)
+    old = score(image, image, image, protocol="matlab-2022", metrics=["sd", "SF"])
+    assert old == pytest.approx({"SD": math.sqrt(255 / 2), "SF": 1 / math.sqrt(63)})
+
+
+@given(st.integers(0, 999), st.integers(41, 70), st.sampled_from(list(PROTOCOLS)))
+def test_scores_ignore_the_sources_order_and_the_dtype(seed, side, protocol):
+    a, b, fused = noise(seed, 3, side, 50)
+    scores = score(a, b, fused, protocol=protocol)
+    assert score(
+        b.astype(float), a.astype(np.int16), fused.astype(np.float32), protocol=protocol
+    ) == pytest.approx(scores)
+    assert 0 <= scores["Qabf"] <= 1 and 0 <= scores["EN"] <= 8 and abs(scores["SSIM"]) <= 1
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("level", [0, 77, 255])
+def test_constant_images_have_finite_scores(protocol, level):
+    flat, busy = np.full((48, 48), level, np.uint8), noise(0, 48, 48)
+    for triple in ((flat, flat, flat), (flat, flat, busy), (busy, busy, flat)):
+        assert np.isfinite(list(score(*triple, protocol=protocol).values())).all()
+
+
+def test_tiny_images_give_a_value_or_a_message():
+    dot = np.full((1, 1), 9)
+    for name, metric in METRICS.items():
+        if metric.min_side == 1:
+            assert math.isfinite(score(dot, dot, dot, metrics=[name])[name])
+        else:
+            with pytest.raises(NightfuseError, match=f"{name} needs at least"):
+                score(dot, dot, dot, metrics=[name])
+
+
+@pytest.mark.parametrize(
+    ("fused", "options", "words"),
+    [
+        (HALVES[1:], {}, "64x63"),
+        (HALVES / 300, {}, "0-1"),
+        (HALVES * np.nan, {}, "0-255"),
+        (HALVES, {"protocol": "new"}, "matlab-2022"),
+        (HALVES, {"metrics": ["FMI"]}, "Qabf"),
+    ],
+)
+def test_what_cannot_be_scored_says_why(fused, options, words):
+    with pytest.raises(NightfuseError, match=words):
+        score(HALVES, HALVES, fused, **options)
+
+
+def test_person_contrast_is_against_the_brighter_ring():
+    people = np.zeros((120, 120), bool)
+    people[50:70, 55:65] = True
+    surround = find_surround(people)
+    luma = np.select([people, surround.near], [200, 30], 80)
+    assert (surround.contrast(luma), surround.halo(luma)) == (120, 50)
+    assert find_surround(np.zeros((9, 9))) is None
+
+
+def test_the_command_prints_each_form_with_its_protocol(cli, small):
+    save_pairs(".", small, ["a", "=1+1"])
+    cli("fuse", "ir", "vi", "-o", "out").succeeded()
+    command = ["score", "ir", "vi", "out", "--protocol", "matlab-2022"]
+    expected = score(load("ir/a.png"), load("vi/a.png"), load("out/a.png"), protocol="matlab-2022")
+    printed = json.loads(cli(*command, "--json").succeeded().out)
+    assert (printed["protocol"], printed["images"]["a"]) == ("matlab-2022", expected)
+    assert printed["mean"]["SF"] == pytest.approx(np.mean([row["SF"] for row in printed["images"].values()]))
+    rows = {row["image"]: row for row in csv.DictReader(cli(*command, "--csv").out.splitlines())}
+    assert set(rows) == {"a", "'=1+1", "mean"}
+    assert (rows["a"]["protocol"], float(rows["a"]["VIF"])) == ("matlab-2022", expected["VIF"])
+    text = cli("score", "ir/a.png", "vi/a.png", "out/a.png").succeeded().out
+    assert "standard" in text and f"{expected['EN']:.4f}" in text
+
+
+def test_missing_and_wrongly_sized_results_are_named(cli, small):
+    save_pairs(".", small, "abc")
+    save("out/a.png", small[0]), save("out/b.png", small[0][1:])
+    result = cli("score", "ir", "vi", "out", "--json")
+    assert result.status == 1 and list(json.loads(result.out)["images"]) == ["a"]
+    assert "b.png: is 160x119" in result.err and "c: no result" in result.err
+    cli("score", "ir/b.png", "vi/b.png", "out/b.png").refused(Path("out/b.png"), "160x119")
