@@ -2,10 +2,16 @@
 
 import argparse
 import statistics
+import subprocess
+import sys
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+from nightfuse.color import resize, size_of
 from nightfuse.io.cameras import read_shot
+from nightfuse.io.images import write_image
 from nightfuse.io.pairing import find_pairs
 
 SETS = {
@@ -53,3 +59,49 @@ def report(what, value, *, at_least=None, at_most=None, note=""):
     if at_most is not None:
         verdict = f"target <= {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
     print(f"{what:<58}{value:>9.3f}  {verdict:<24}{note}".rstrip(), flush=True)
+
+
+class Usage(NamedTuple):
+    seconds: float
+    gibibytes: float
+
+
+def run(*arguments):
+    """A whole `nightfuse` process: its time and its peak memory."""
+    # A child's peak starts at its parent's size, so a small process in between does the measuring.
+    measure = (
+        "import resource as r, subprocess as s, sys, time; start = time.perf_counter();"
+        "s.run(sys.argv[1:], check=True, stdout=s.DEVNULL);"
+        "print(time.perf_counter() - start, r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss / 2**20)"
+    )
+    command = [sys.executable, "-S", "-c", measure, sys.executable, "-m", "nightfuse", *map(str, arguments)]
+    return Usage(*map(float, subprocess.check_output(command).split()))
+
+
+def seconds_for(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def write_pairs(folder, images, count, size=None):
+    """`count` PNG pairs in folder/ir and folder/vi. Past `images`, they are links to the same files."""
+    for index in range(count):
+        for camera, image in zip(("ir", "vi"), images[index % len(images)], strict=True):
+            path = folder / camera / f"{index}.png"
+            if index < len(images):
+                write_image(path, resize(image, size or size_of(image)))
+            else:
+                path.hardlink_to(path.with_stem(str(index % len(images))))
+    return folder / "ir", folder / "vi"
+
+
+def run_chosen(description, parts):
+    """Run the parts named on the command line, or all. Each gets the data and an empty folder."""
+    arguments = parser(description)
+    arguments.add_argument("--only", nargs="+", choices=[part.__name__ for part in parts])
+    options = arguments.parse_args()
+    for part in parts:
+        if part.__name__ in (options.only or [part.__name__]):
+            with TemporaryDirectory() as folder:
+                part(options.data, Path(folder))

@@ -38,7 +38,7 @@ class ThermalRange(NamedTuple):
         body = self.high - self.low or self.hottest - self.coldest
         cold = min(self.low - self.coldest, COLD_ALLOWANCE * body)
         hot = min(self.hottest - self.high, HOT_ALLOWANCE * body)
-        levels = np.cumsum([0, cold, self.high - self.low, hot])
+        levels = np.cumsum([0, cold, self.high - self.low, hot], dtype=float)
         levels *= 255 / levels[-1]
         if ir.dtype in (np.uint8, np.uint16):
             return quantise(np.interp(np.arange(np.iinfo(ir.dtype).max + 1), self, levels))[ir]

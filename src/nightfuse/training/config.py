@@ -9,6 +9,9 @@ from torch import Tensor, nn
 from nightfuse.masks import PERSON_CLASS, MaskSource
 from nightfuse.training.data import Batch, PatchSet, Sample
 
+# These do not change the weights, so a resumed run may choose them anew.
+FREE_KEYS = frozenset({"checkpoint_every", "validate_every", "export_ranks"})
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
@@ -37,6 +40,7 @@ class TrainConfig(Section):
     checkpoint_every: PositiveInt = 100
     validate_every: PositiveInt = 1000
     validation_pairs: NonNegativeInt = 8
+    export_ranks: list[PositiveInt] = []  # speeds up model.onnx; see `compress`
     masks: MaskConfig = MaskConfig()
 
     @property

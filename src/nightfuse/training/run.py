@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -19,8 +20,9 @@ from nightfuse.pairs import PairReader
 from nightfuse.progress import SILENT, Progress
 from nightfuse.training import plots
 from nightfuse.training.checkpoint import Checkpoint, Record, load_checkpoint, save_checkpoint
-from nightfuse.training.config import TrainConfig
-from nightfuse.training.data import PatchSet, Sample
+from nightfuse.training.compress import factorised
+from nightfuse.training.config import FREE_KEYS, TrainConfig
+from nightfuse.training.data import PatchSet, Sample, to_batch
 from nightfuse.training.devices import Worker, join_workers
 from nightfuse.training.graph import write_graph
 from nightfuse.training.loop import Trainer
@@ -35,6 +37,7 @@ CONFIG, CHECKPOINT, WEIGHTS, MODEL = (
 LOSS_PLOT, SAMPLES = "loss.png", "samples.png"
 SET_ASIDE_SHARE = 0.1
 MAX_VALIDATION_SIDE = 640
+CALIBRATION_PATCHES = 128
 
 
 def train(
@@ -58,13 +61,16 @@ def train(
         record = _start(trainer, previous, run)
         worker.wait_for_all()  # nobody writes until everybody has looked at the folder
         if worker.leads:
-            for name in (WEIGHTS, MODEL, LOSS_PLOT, SAMPLES, CHECKPOINT) if previous is None else ():
-                (run / name).unlink(missing_ok=True)
+            if previous is None or make_config(previous.record.config) != config:
+                for name in (MODEL, WEIGHTS, *([] if previous else [LOSS_PLOT, SAMPLES, CHECKPOINT])):
+                    (run / name).unlink(missing_ok=True)
             write_text(run / CONFIG, tomli_w.dumps(record.config))
         _fit(trainer, record, held_out, run, worker, progress)
         if worker.leads and not (run / MODEL).exists():
             save_checkpoint(run / WEIGHTS, record, trainer.network)
-            write_graph(run / MODEL, trainer.network.cpu(), record)
+            patches = range(CALIBRATION_PATCHES if config.export_ranks else 0)
+            batches = [to_batch([data.patch(position)], worker.device) for position in patches]
+            write_graph(run / MODEL, factorised(trainer.network, config.export_ranks, batches).cpu(), record)
     return run / MODEL
 
 
@@ -149,10 +155,12 @@ def _start(trainer: Trainer, previous: Checkpoint | None, run: Path) -> Record:
         if previous.record.data != record.data:
             raise NightfuseError(f"{run}: cannot resume, the training pairs or their patches have changed")
         before = make_config(previous.record.config)
-        if changed := [key for key, value in config if getattr(before, key, None) != value]:
+        if changed := [
+            key for key, value in config if key not in FREE_KEYS and getattr(before, key, None) != value
+        ]:
             raise NightfuseError(f"{run}: cannot resume with a different {', '.join(changed)}; see {CONFIG}")
         previous.restore(trainer.network, trainer.optimizer)
-        return previous.record
+        return replace(previous.record, config=record.config)
     if config.start_from is not None:
         shipped = config.start_from == "shipped"
         path = shipped_file(config.method, ".safetensors") if shipped else Path(config.start_from)

@@ -15,10 +15,11 @@ HEADROOM = 0.39
 VEIL_ROUGHNESS = 0.008
 BRIGHTEST_TARGET = 0.97  # short of white, so that people keep their texture
 DARK_SCENE_LEVEL = 0.25
+SKYLINE = ((4, 0.35), (12, 0.25), (48, 0.12))  # cells across a crop, and how far they may move the horizon
 
 
 def vary(sample: Sample, size: int, rng: np.random.Generator, *, veil_share: float) -> Sample:
-    """A random crop of `size`, as if from another rig on another day."""
+    """A random crop of `size`, as if from another rig on another day; and its infrared with no sky."""
     sample = _crop(sample, size, rng)
     ir, visible = sample[:2].astype(np.float32) / 255
     mask = sample[2]
@@ -27,9 +28,12 @@ def vary(sample: Sample, size: int, rng: np.random.Generator, *, veil_share: flo
         visible = _other_visible_camera(visible, rng)
     if other_rig and rng.random() < 0.9:
         ir = _other_thermal_camera(ir, visible, rng)
+    ground = ir
+    if other_rig and rng.random() < 0.45:
+        ir, visible, ground = _under_open_sky(ir, visible, mask, rng)
     if rng.random() < veil_share:
         visible = _veiled(visible, mask > 127, rng)
-    return np.stack([quantise(255 * ir), quantise(255 * visible), mask])
+    return np.stack([quantise(255 * ir), quantise(255 * visible), mask, quantise(255 * ground)])
 
 
 def _crop(sample: Sample, size: int, rng: np.random.Generator) -> Sample:
@@ -79,6 +83,26 @@ def _other_visible_camera(visible: np.ndarray, rng: np.random.Generator) -> np.n
     return (visible + rng.uniform(0, 1.5 / 255) * rng.standard_normal(visible.shape, np.float32)).clip(0, 1)
 
 
+def _under_open_sky(
+    ir: np.ndarray, visible: np.ndarray, people: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A bright, cold sky behind trees and poles. They look like warm things in glare, and are not."""
+    size, rows = size_of(ir), np.linspace(-1, 1, len(ir), dtype=np.float32)[:, None]
+    ragged = sum(rng.uniform(0, reach) * _clouds(size, cells, rng) for cells, reach in SKYLINE)
+    open_sky = (rows + ragged < rng.uniform(-0.7, 0.3)) & (cv2.blur(people, (15, 15)) == 0)
+    for left, top in rng.integers(0, len(ir), (rng.integers(0, 6), 2)):
+        open_sky[top // 3 :, left : left + rng.integers(2, 9)] = False
+    sky = cv2.GaussianBlur(open_sky.astype(np.float32), (0, 0), 0.6)
+    haze = rows * rng.uniform(0, 0.15) + rng.uniform(0, 0.04) * _clouds(size, 7, rng)
+    visible = visible + sky * ((rng.uniform(0.55, 1.02) + haze).clip(0, 1) - visible)
+    ground = ir + rng.uniform(0, 0.55) * (1 - ir)
+    # The thermal camera is softer, and never quite aligned.
+    seen = cv2.GaussianBlur(np.roll(sky, rng.integers(-2, 3), axis=1), (0, 0), rng.uniform(0.5, 1.5))
+    cold = (rng.uniform(0, 0.6) * float(ground.mean()) + haze).clip(0, 1)
+    cold = cold + rng.uniform(0, 0.012) * rng.standard_normal(ir.shape, np.float32)
+    return ground + seen * (cold - ground), visible, ground + sky * (np.median(ground) - ground)
+
+
 def _veiled(visible: np.ndarray, people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     glare = rng.random() < 0.5
     veil = Veil(
@@ -117,14 +141,14 @@ def _headroom(visible: np.ndarray, hot: np.ndarray) -> float:
 
 
 def with_target_tones(sample: Sample, *, contrast: float, person_gain: float, veiled_gain: float) -> Sample:
-    """Add a plane with the tones of a natural result.
+    """Replace the last plane of `vary` with the tones of a natural result.
 
     That is the visible picture with compact warm things added on top. In a dark scene the infrared also
     fills the shadows and alone draws the people, whom lamps and a ghost of the visible would only blur.
     Where a warm thing lies in glare, all whites are dimmed alike to leave it room: dimming only around
     it would paint a halo.
     """
-    ir, visible, people = sample.astype(np.float32) / 255
+    _, visible, people, ir = sample.astype(np.float32) / 255
     light = float(visible.mean())
     night = math.exp(-((float(np.median(visible)) / DARK_SCENE_LEVEL) ** 2) / 2)
     warmth = np.maximum(ir - _opened(ir, HOT_WIDTH), 0)
@@ -140,4 +164,4 @@ def with_target_tones(sample: Sample, *, contrast: float, person_gain: float, ve
     scene = np.maximum(_add_softly(lit, warmed), shadows)
     figures = np.maximum(_add_softly(behind, warmed), person_gain * ir)
     target = scene + night * cv2.GaussianBlur(people, (0, 0), 1.2) * (figures - scene)
-    return np.concatenate([sample, quantise(255 * target)[None]])
+    return np.concatenate([sample[:3], quantise(255 * target)[None]])

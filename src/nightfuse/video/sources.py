@@ -108,7 +108,7 @@ class Video:
                 yield Frame(time, partial(self._pixels, frame, check=index % COLOUR_CHECK_EVERY == 0))
             if self.duration is not None and (stated := _stated_seconds(stream)) - end > MISSING_SECONDS:
                 raise NightfuseError(
-                    f"{self.name}: is truncated: it ends at {max(0.0, end):.1f} s of {stated:.1f} s"
+                    f"{self.name}: is truncated: it ends at {max(0, float(end)):.1f} s of {stated:.1f} s"
                 )
 
     def _pixels(self, frame: av.VideoFrame, *, check: bool) -> np.ndarray:

@@ -33,7 +33,7 @@ class _Sound:
             self._stream = output.add_stream_from_template(track)
         else:
             self._stream = output.add_stream(
-                "aac", rate=48_000, layout="mono" if track.channels == 1 else "stereo"
+                "aac", rate=48_000, layout="mono" if track.cctx.channels == 1 else "stereo"
             )
         self._packets = (packet for packet in track.container.demux(track) if packet.pts is not None)  # type: ignore[attr-defined]
         self._upcoming = next(self._packets, None)

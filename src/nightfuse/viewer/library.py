@@ -50,6 +50,8 @@ class Library:
         """A single file with no partner waits for the next drop."""
         files, self._waiting = self._waiting, []
         pairing = pair_files(files)
+        used = {path for pair in pairing.pairs for path in pair.paths}
+        pairing.unpaired = [path for path in files if path not in used]
         if len(files) == 2 and pairing.unpaired:
             pairing = Pairing([_by_colour(*files)])
         elif len(files) == 1:

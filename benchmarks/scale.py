@@ -1,0 +1,150 @@
+"""Whole processes at scale: video, large folders, very large pictures, large training sets. Linux only."""
+
+import shutil
+
+import av
+import cv2
+from common import images_of, report, run, run_chosen, seconds_for, write_pairs
+from playwright.sync_api import sync_playwright
+
+from nightfuse.color import resize, to_luma
+from nightfuse.io.cameras import read_shot
+from nightfuse.io.pairing import find_pairs
+from nightfuse.methods.catalogue import model_file
+from nightfuse.methods.runtime import Graph
+from nightfuse.methods.tiles import FusedLuma
+from nightfuse.parallel import parallel_map, prefetch
+from nightfuse.progress import SILENT
+from nightfuse.video.sources import Video
+from nightfuse.video.writer import write_video
+
+
+def smoke(data):
+    return [data / f"m3svd/video/smoke_{camera}.mp4" for camera in ("ir", "vi")]
+
+
+def video(data, folder):
+    ir, visible = (Video(str(path), thermal=not index) for index, path in enumerate(smoke(data)))
+
+    def decode_and_encode():
+        with write_video(folder / "plain.mp4", visible.rate, [], SILENT) as writer:
+            streams = (
+                prefetch((frame.time, frame.load()) for frame in source.frames()) for source in (ir, visible)
+            )
+            for _, (time, picture) in zip(*streams, strict=False):
+                writer.write(time, picture)
+
+    frames = round(visible.duration * visible.rate)
+    plain = min(seconds_for(decode_and_encode) for _ in range(2))
+    fused = min(run("fuse", *smoke(data), "-o", folder / "out.mp4", "--overwrite").seconds for _ in range(2))
+    report(
+        "video: frames a second",
+        frames / fused,
+        at_least=60,
+        note=f"decoding and encoding alone {frames / plain:.0f}",
+    )
+
+
+def repeated(source, target, times):
+    with av.open(target, "w") as output:
+        for turn in range(times):
+            with av.open(source) as container:
+                track = container.streams.video[0]
+                stream = output.streams[0] if turn else output.add_stream_from_template(track)
+                for packet in (packet for packet in container.demux(track) if packet.size):
+                    shift = turn * track.duration
+                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                    output.mux(packet)
+    return target
+
+
+def video_memory(data, folder):
+    long = [repeated(path, folder / path.name, 10) for path in smoke(data)]
+    once, tenfold = (
+        run("fuse", *pair, "-o", folder / "o.mp4", "--overwrite").gibibytes for pair in (smoke(data), long)
+    )
+    report("video: memory at ten times the length", tenfold / once, at_most=1.15, note=f"{tenfold:.2f} GiB")
+
+
+def folders(data, folder):
+    sources = write_pairs(folder, images_of(data, "msrs-night") + images_of(data, "msrs-day"), 1000)
+    (folder / "plain").mkdir()
+
+    def decode_and_encode(pair):
+        _, visible = (cv2.imread(path, cv2.IMREAD_UNCHANGED) for path in pair.paths)
+        cv2.imwrite(folder / "plain" / pair.ir.name, visible)
+
+    plain = seconds_for(lambda: list(parallel_map(decode_and_encode, find_pairs(*sources).pairs)))
+    fused = run("fuse", *sources, "-o", folder / "out").seconds
+    report("1,000 pairs: time over decoding and encoding", fused / plain, at_most=1.5, note=f"{fused:.1f} s")
+
+
+def drones(data, folder):
+    pairs = find_pairs(data / "unaligned").pairs
+    slowest = max(run("fuse", *pair.paths, "-o", folder / f"{pair.name}.png").seconds for pair in pairs)
+    report("drone pairs, aligned and fused: most seconds", slowest, at_most=3)
+
+
+def large(data, folder):
+    for method, size, limit in (
+        ("swift", (8000, 6000), 2),
+        ("salient", (4000, 3000), 4),
+        ("radfnet", (4000, 3000), 4),
+    ):
+        pair = [path / "0.png" for path in write_pairs(folder, images_of(data, "m3fd")[:1], 1, size)]
+        used = run("fuse", *pair, "-o", folder / f"{method}.png", "--method", method)
+        label = f"{method}, {size[0] * size[1] // 10**6} megapixels: GiB"
+        report(label, used.gibibytes, at_most=limit, note=f"{used.seconds:.1f} s")
+
+
+def tiles(data, folder):
+    pairs = [read_shot(*find_pairs(data / name).pairs[1].paths)[:2] for name in ("m3fd", "msrs/test")]
+    for method in ("salient", "radfnet"):
+        graph, errors = Graph(model_file(method)), []
+        for pair in pairs:
+            planes = [resize(to_luma(image), (1600, 1200)) for image in pair]
+            errors.append(
+                cv2.absdiff(FusedLuma(graph)(*planes), FusedLuma(graph, whole_pixels=10**9)(*planes)).mean()
+            )
+        report(f"{method}, tiled at 1600x1200: mean levels off", max(errors), at_most=1)
+
+
+def training(data, folder):
+    peaks = []
+    for count in (1200, 12_000):
+        write_pairs(folder / str(count), images_of(data, "msrs-night"), count)
+        options = [
+            "--method",
+            "salient",
+            "--steps",
+            20,
+            "--set",
+            "batch_size=2",
+            "--set",
+            "validation_pairs=0",
+        ]
+        peaks.append(run("train", folder / str(count), *options, "-o", folder / f"run{count}").gibibytes)
+    report(
+        "training: memory on 12,000 pairs over 1,200",
+        peaks[1] / peaks[0],
+        at_most=1.1,
+        note=f"{peaks[1]:.2f} GiB",
+    )
+
+
+def report_size(data, folder):
+    sources = write_pairs(folder, images_of(data, "msrs-day"), 300)
+    results = [write_pairs(folder / f"m{n}", images_of(data, "msrs-day"), 300)[1] for n in range(5)]
+    used = run("compare", *sources, *results, "swift", "laplacian", "-o", folder / "report.html")
+    megabytes = (folder / "report.html").stat().st_size / 1e6
+    report("report of 300 pairs and 8 methods: MB", megabytes, at_most=50, note=f"{used.seconds:.0f} s")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        report(
+            "that report in Chromium: seconds to open",
+            seconds_for(lambda: page.goto((folder / "report.html").as_uri())),
+        )
+
+
+if __name__ == "__main__":
+    run_chosen(__doc__, [video, video_memory, folders, drones, large, tiles, training, report_size])
