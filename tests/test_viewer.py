@@ -76,7 +76,11 @@ def test_dropping_files_and_aligning_them_by_hand(cli, page):
         page.set_input_files("#files", "one/a.png")
         expect(page.locator("#message")).to_contain_text("other camera")
         dropped = page.evaluate_handle(
-            "bytes => { const d = new DataTransfer(); d.items.add(new File([new Uint8Array(bytes)], 'a.png')); return d }",
+            """bytes => {
+                const transfer = new DataTransfer();
+                transfer.items.add(new File([new Uint8Array(bytes)], "a.png"));
+                return transfer;
+            }""",
             list(Path("two/a.png").read_bytes()),
         )
         page.dispatch_event("main", "drop", {"dataTransfer": dropped})
