@@ -9,7 +9,7 @@ from support import ROOT, corner_error, difference, load, save, shapes, thermal_
 
 import nightfuse.pairs
 from nightfuse import Alignment, NightfuseError, align, fuse, read_thermal, read_visible
-from nightfuse.alignment.points import from_points
+from nightfuse.alignment.points import from_points, read_points
 from nightfuse.alignment.transform import centre_of, project, similarity
 from nightfuse.color import to_luma
 
@@ -94,6 +94,8 @@ def test_a_saved_alignment_has_a_preview_and_serves_fuse(cli):
     "text",
     [
         "10,10,120,70\n300,220,555,385\n",
+        "#clicked\n  10  10  120  70\n300 220 555 385 \n",
+        "what,ir_x,ir_y,visible_x,visible_y\n,10,10,120,70\nlamp,300,220,555,385\n",
         "\ufeffir_x;ir_y;visible_x;visible_y\r\n10,0;10;120;70\r\n300;220;555;385\r\n;;;\r\n",
         "Visible X\tVisible Y\tIR X\tIR Y\n120\t70\t10\t10\n\n555\t385\t300\t220 # the lamp",
     ],
@@ -120,6 +122,13 @@ def test_exact_points_give_their_transform_which_survives_json(scale, angle, cou
     points = np.array([(20, 20), (300, 210), (290, 30), (30, 200), (150, 100), (90, 160)])[:count]
     found = Alignment.from_json(from_points(np.c_[points, project(truth, points)], *SIZES).to_json())
     assert corner_error(found.matrix, truth) < 1e-3
+
+
+@pytest.mark.parametrize("row", ["#N/A,10,120,70", "10,,120,70", "10,10,1,200,70", "10;10;1,200;70"])
+def test_a_doubtful_row_of_points_is_named(tmp_path, row):
+    (tmp_path / "points.csv").write_text(f"ir_x,ir_y,visible_x,visible_y\n{row}\n")
+    with pytest.raises(NightfuseError, match="line 2"):
+        read_points(tmp_path / "points.csv")
 
 
 def test_points_that_disagree_are_refused():

@@ -57,20 +57,26 @@ def _similarity(ir: np.ndarray, visible: np.ndarray) -> np.ndarray:
 def read_points(path: Path) -> list[list[float]]:
     """Four numbers a line, between commas, semicolons, tabs or spaces. A header may name their order."""
     points: list[list[float]] = []
-    order = list(range(4))
+    order: list[int] = []
+    width = 0
     for number, line in enumerate(read_bytes(path).decode("utf-8-sig", "replace").splitlines(), 1):
-        line = line.partition("#")[0]
+        line = re.sub(r"#(?![A-Z/]{3}).*", "", line)  # a comment, but not a spreadsheet's #N/A
         delimiter = next((mark for mark in ";\t," if mark in line), " ")
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), []) if cell.strip()]
-        names = [re.sub(r"[\W_]+", "_", cell.lower()) for cell in cells]
-        if sorted(names) == sorted(COLUMNS):
-            order = [names.index(column) for column in COLUMNS]
-        elif cells and (points or len(cells) > 1 or cells[0][0].isdigit()):  # else a title
+        cells = [
+            cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        ]
+        names, filled = [re.sub(r"[\W_]+", "_", cell.lower()) for cell in cells], list(filter(None, cells))
+        if set(COLUMNS) <= set(names):
+            order, width = [names.index(column) for column in COLUMNS], len(cells)
+        elif filled and (points or len(filled) > 1 or filled[0][0].isdigit()):  # else a title
             try:
-                if len(cells) != 4 or any(re.fullmatch(r"\d+,\d{3}", cell) for cell in cells):
+                chosen = [cells[index] for index in order] or filled
+                # Where commas separate, a further cell may be half of a number such as 1,400.
+                surplus = order and len(filled) > width
+                if len(chosen) != 4 or surplus or any(re.fullmatch(r"\d+,\d{3}", cell) for cell in chosen):
                     raise ValueError
-                points.append([float(cells[index].replace(",", ".")) for index in order])
-            except ValueError:
+                points.append([float(cell.replace(",", ".")) for cell in chosen])
+            except (ValueError, IndexError):
                 raise NightfuseError(
                     f"{path}, line {number}: expected UTF-8 text with four plain numbers, "
                     f"or the header {','.join(COLUMNS)}; found {line.strip()[:60]!r}"

@@ -17,11 +17,9 @@ POOLING_SCALES = (1, 2, 4)
 
 def _larger(first: Tensor, second: Tensor) -> Tensor:
     """`torch.maximum`, whose own backward pass on a CPU costs more than all the convolutions."""
-    return (
-        second + (first - second).relu_()
-        if first.requires_grad and not torch.compiler.is_exporting()
-        else first.maximum(second)
-    )
+    if first.requires_grad and not torch.compiler.is_exporting():
+        return second + (first - second).relu_()
+    return first.maximum(second)
 
 
 def _channels_last(features: Tensor) -> Tensor:
@@ -148,8 +146,10 @@ class RADFNet(nn.Module):
             for before, width in pairwise([2, *widths])
         )
         self.output = nn.Conv2d(widths[-1], 1, 1)
-        # Instance normalisation discards brightness, so only the fusion branch carries it. Start near a
-        # flat grey, not with normalised features as noise on the picture.
+        # Instance normalisation discards brightness, so only the fusion branch carries it. Start from
+        # that, not with normalised features as noise on the picture.
+        for layer, width in zip(self.fusion, widths, strict=True):
+            next(layer.parameters()).data[:, : 2 * width] *= 0.02
         self.output.weight.data *= 0.1
 
     def forward(self, ir: Tensor, visible: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from torch.nn import functional
 from nightfuse.methods.maps import SIZE_MULTIPLE
 
 MAX_GAIN = 1.6
-MAX_HEADROOM = 0.45  # the most that white is dimmed, scene-wide, to leave room for people in glare
+MAX_HEADROOM = 0.48  # the most that white is dimmed, scene-wide, to leave room for people in glare
 NOISE_FLOOR = 1.5 / 255
 FULL_COLOUR_LEVEL = 0.25  # darker than this, a camera's colour is mostly cast and noise
 MIN_SATURATION = 0.15

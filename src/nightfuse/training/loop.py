@@ -19,6 +19,7 @@ from nightfuse.training.data import Batch, PatchSet, Sample, to_batch
 from nightfuse.training.devices import Worker
 
 WARM_UP_SHARE = 0.05
+STATISTICS_SHARE = 0.15  # of a fresh run, during which batch normalisation gathers its statistics
 
 
 def learning_rate(config: TrainConfig, step: int, steps: int) -> float:
@@ -26,6 +27,13 @@ def learning_rate(config: TrainConfig, step: int, steps: int) -> float:
         return config.learning_rate
     warm_up = min(1.0, (step + 1) / (WARM_UP_SHARE * steps))
     return config.learning_rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def _freeze_statistics(network: torch.nn.Module) -> None:
+    """A batch's own mean varies with its patches, which would hide each picture's true brightness."""
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.eval()
 
 
 class Trainer:
@@ -52,6 +60,8 @@ class Trainer:
             for step in range(first_step, self.steps):
                 batch, upcoming = upcoming.result(), loader.submit(self._batch, step + 1)
                 shared.train()
+                if self.config.start_from or step >= STATISTICS_SHARE * self.steps:
+                    _freeze_statistics(self.network)
                 self.optimizer.zero_grad()
                 loss = self._loss(self._forward(shared, batch), batch)
                 loss.backward()

@@ -11,7 +11,7 @@ from nightfuse.training.data import Sample
 
 HOT_WIDTH = 88  # pixels; anything wider is warm ground, not a target
 HOT_THRESHOLD = 0.04
-HEADROOM = 0.39
+HEADROOM = 0.42
 VEIL_ROUGHNESS = 0.008
 BRIGHTEST_TARGET = 0.97  # short of white, so that people keep their texture
 DARK_SCENE_LEVEL = 0.25

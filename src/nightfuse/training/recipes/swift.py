@@ -19,19 +19,19 @@ HALO_SCALES = (4, 8, 16, 32)  # pixels
 class SwiftScenes(Section):
     crop: int = Field(default=224, ge=64, le=1024)
     veil_share: float = Field(default=0.35, ge=0, le=1)
-    contrast: NonNegativeFloat = 0.38
-    person_gain: PositiveFloat = 0.85  # of the infrared, in the dark; brighter people are detected less well
+    contrast: NonNegativeFloat = 0.45
+    person_gain: PositiveFloat = 0.88  # of the infrared, in the dark; brighter people are detected less well
     veiled_gain: PositiveFloat = 1.45
 
 
 class SwiftLoss(Section):
-    tone: NonNegativeFloat = 5.0
+    tone: NonNegativeFloat = 6.0
     washing: NonNegativeFloat = 10.0
-    foreground: NonNegativeFloat = 8.0
-    fidelity: NonNegativeFloat = 1.0
-    edges: NonNegativeFloat = 8.0
+    foreground: NonNegativeFloat = 12.0
+    fidelity: NonNegativeFloat = 1.3
+    edges: NonNegativeFloat = 10.0
     structure: NonNegativeFloat = 0.5
-    halo: NonNegativeFloat = 60.0
+    halo: NonNegativeFloat = 50.0
     noise: NonNegativeFloat = 0.5
     max_gain: PositiveFloat = 1.3
 
