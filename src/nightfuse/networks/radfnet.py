@@ -13,6 +13,9 @@ from torch.nn import functional
 from nightfuse.networks.layers import BatchNorm, SceneWide, conv3x3
 
 POOLING_SCALES = (1, 2, 4)
+# The next convolution could absorb this factor. Without it, each of Adam's steps on the many normalised
+# features moves the picture by more than the sources themselves do.
+FEATURE_SCALE = 0.01
 
 
 def _larger(first: Tensor, second: Tensor) -> Tensor:
@@ -146,11 +149,22 @@ class RADFNet(nn.Module):
             for before, width in pairwise([2, *widths])
         )
         self.output = nn.Conv2d(widths[-1], 1, 1)
-        # Instance normalisation discards brightness, so only the fusion branch carries it. Start from
-        # that, not with normalised features as noise on the picture.
+        self._start_sharp(widths)
+
+    @torch.no_grad()
+    def _start_sharp(self, widths: Sequence[int]) -> None:
+        """Instance normalisation discards brightness, so only the fusion branch carries it.
+
+        That branch starts by passing each pixel's own mixes along: from random kernels, a short run
+        is spent on undoing their blur.
+        """
         for layer, width in zip(self.fusion, widths, strict=True):
-            next(layer.parameters()).data[:, : 2 * width] *= 0.02
-        self.output.weight.data *= 0.1
+            kernels, _, shift = layer.parameters()
+            kernels *= 0.02
+            carried = kernels[:, 2 * width :, 1, 1]
+            carried += torch.randn_like(carried) if layer is self.fusion[0] else torch.eye(*carried.shape)
+            shift += 0 if layer is self.fusion[0] else 1  # so that the later ReLUs start open
+        self.output.weight *= 0.1
 
     def forward(self, ir: Tensor, visible: Tensor) -> Tensor:
         height, width = ir.shape[2:]
@@ -159,5 +173,6 @@ class RADFNet(nn.Module):
         ir, visible = (functional.pad(image, padding, mode="replicate") for image in (ir, visible))
         fused = _channels_last(torch.cat([visible, ir], dim=1))
         for fuse, *features in zip(self.fusion, self.visible(visible), self.ir(ir), strict=True):
+            features = [FEATURE_SCALE * branch for branch in features]
             fused = fuse(torch.cat([*features, fused.to(features[0].dtype)], dim=1))
         return self.output(fused)[..., :height, :width]

@@ -27,7 +27,7 @@ class RadfnetConfig(TrainConfig):
     method: Literal["radfnet"] = "radfnet"
     epochs: PositiveInt = 2
     batch_size: PositiveInt = 8
-    learning_rate: PositiveFloat = 3e-3
+    learning_rate: PositiveFloat = 2e-3
     schedule: Literal["constant", "cosine"] = "cosine"
     network: RadfnetNetwork = RadfnetNetwork()
     loss: RadfnetLoss = RadfnetLoss()
