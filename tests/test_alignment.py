@@ -76,6 +76,15 @@ def test_a_folder_is_solved_once_for_each_pair_of_sizes(cli, monkeypatch):
     assert len(calls) == 2
 
 
+def test_two_rigs_with_the_same_sizes_in_one_folder_give_no_double_image(cli):
+    for index, shift in enumerate([(0, 0), (0, 0), (35, 10)]):
+        ir, visible = shapes(index)
+        save(f"ir/{index}.png", thermal_view(ir, shift=shift)[0]), save(f"vi/{index}.png", visible)
+    cli("fuse", "ir", "vi", "-o", "out", "--method", "mean").succeeded()
+    assert difference(load("out/2.png"), fuse(ir, visible, method="mean"))[140:340, 200:440].mean() < 2
+    cli("align", "ir", "vi", "-o", "rig.json").refused("do not share one transform")
+
+
 def test_a_saved_alignment_has_a_preview_and_serves_fuse(cli):
     ir, truth = thermal_view(IR, 0.7, 2)
     files = save("ir.png", ir), save("vis.png", VISIBLE)

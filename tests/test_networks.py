@@ -43,8 +43,8 @@ def passing(module):
     for layer in module.modules():
         if isinstance(layer, nn.Conv1d | nn.Conv2d | nn.Linear):
             (nn.init.eye_ if isinstance(layer, nn.Linear) else nn.init.dirac_)(layer.weight)
-            if layer.bias is not None:
-                nn.init.zeros_(layer.bias)
+        if getattr(layer, "bias", None) is not None:
+            nn.init.zeros_(layer.bias)
     return module.eval().requires_grad_(False)
 
 
@@ -131,8 +131,8 @@ def test_the_fusion_branch_adds_each_level_to_the_last():
     network = passing(radfnet.RADFNet((1, 1, 1, 1), False, False))
     for step in network.fusion:
         step[0].weight[:, :, 1, 1] = 1
-    # Each residual block doubles its input, so the sources count 1 + 2 + 4 + 8 + 16 times.
-    assert close(network(flat(0.01), flat(0.02)), np.full(16, 31 * 0.03))
+    # Each residual block doubles its input, so the features hold the sources 2 + 4 + 8 + 16 times.
+    assert close(network(flat(0.01), flat(0.02)), np.full(16, (1 + 30 * radfnet.FEATURE_SCALE) * 0.03))
 
 
 def test_both_of_radfnets_losses():

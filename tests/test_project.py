@@ -69,15 +69,25 @@ def test_telemetry_is_off_before_onnx_runtime_loads():
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def installed(request, tmp_path_factory):
     """Runs a copy that is installed outside the checkout, with no extra importable and no network."""
-    if not (ROOT / ".git").exists() and request.param == "git":
-        pytest.skip("not a git checkout")
     folder = tmp_path_factory.mktemp(request.param)
     pip = [sys.executable, "-m", "pip", "--quiet"]
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
-    source = f"git+{ROOT.as_uri()}"
     if request.param == "wheel":
         subprocess.run([*pip, "wheel", *offline, ROOT, "-w", folder], check=True)
         (source,) = folder.glob("*.whl")
+    else:  # what a commit of this working tree would hold
+        subprocess.run(["git", "init", "--quiet", folder / "clone"], check=True)
+        git = [
+            "git",
+            f"--git-dir={folder / 'clone/.git'}",
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@test",
+        ]
+        subprocess.run([*git, "add", "pyproject.toml", "README.md", "LICENSE", "src"], cwd=ROOT, check=True)
+        subprocess.run([*git, "commit", "--quiet", "--no-gpg-sign", "-m", "test"], cwd=ROOT, check=True)
+        source = f"git+{(folder / 'clone').as_uri()}"
     subprocess.run([*pip, "install", *offline, source, "--target", folder / "site"], check=True)
     code = f"""if True:
         import sys

@@ -8,18 +8,19 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import NIGHTFUSE, as_counts, difference, free_port, running, save, save_pairs, wait_until
+from support import NIGHTFUSE, ROOT, as_counts, difference, free_port, running, save, save_pairs, wait_until
 
 from nightfuse import fuse
-from nightfuse.color import resize
+from nightfuse.color import quantise, resize, to_luma
 from nightfuse.io.pairing import find_pairs
 from nightfuse.methods.catalogue import NETWORKS
+from nightfuse.methods.runtime import to_tensor
 from nightfuse.pairs import PairReader
 from nightfuse.progress import SILENT
 from nightfuse.training import data as patches
 from nightfuse.training.checkpoint import load_checkpoint
 from nightfuse.training.loop import Trainer
-from nightfuse.training.recipes import make_config
+from nightfuse.training.recipes import make_config, read_config_file
 from nightfuse.training.run import _prepare_data
 from nightfuse.training.studies import STUDIES
 
@@ -107,6 +108,25 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, folder, wit
     resumed, whole = (load_checkpoint(Path(run, "model.safetensors")) for run in ("killed", "whole"))
     assert resumed.record == whole.record
     assert all(torch.equal(tensor, whole.tensors[name]) for name, tensor in resumed.tensors.items())
+
+
+def test_a_run_in_the_first_formats_still_opens(small):
+    """A few steps of a RADFNet two channels wide, on the generated scene."""
+    stored = ROOT / "tests/formats/run-1"
+    config, checkpoint = (
+        make_config(read_config_file(stored / "config.toml")),
+        load_checkpoint(stored / "checkpoint.safetensors"),
+    )
+    network = config.build_network().eval()
+    optimizer = torch.optim.Adam(network.parameters())
+    checkpoint.restore(network, optimizer)
+    assert make_config(checkpoint.record.config) == config and len(optimizer.state) == len(
+        list(network.parameters())
+    )
+    ir, luma = small[0], to_luma(small[1])
+    expected = network(*(torch.from_numpy(to_tensor(image)) for image in (ir, luma)))[0, 0].detach().numpy()
+    assert expected.std() > 0.002
+    assert difference(fuse(ir, luma, method=stored / "model.onnx"), quantise(255 * expected)).max() <= 1
 
 
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(cli, folder, monkeypatch):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nightfuse.alignment.points import from_points, read_points
-from nightfuse.alignment.solve import MAX_PAIRS, solve, spread
+from nightfuse.alignment.solve import MAX_PAIRS, contradicts, solve, spread
 from nightfuse.alignment.transform import Alignment
 from nightfuse.color import size_of
-from nightfuse.errors import NightfuseError, concerning
+from nightfuse.errors import AlignmentError, NightfuseError, concerning
 from nightfuse.io.cameras import Shot, read_shot
 from nightfuse.io.pairing import Pairing
 from nightfuse.progress import Progress
@@ -37,4 +37,8 @@ def calibrate(rig: Rig, shots: Iterator[Shot], points: Path | None = None) -> tu
             return from_points(table, size_of(first.ir), size_of(first.visible)), first
     if first.placement is not None and (placed := rig.alignment_for(first)):
         return placed, first
-    return solve([rig.glimpse(first), *map(rig.glimpse, shots)]), first
+    glimpses = [rig.glimpse(first), *map(rig.glimpse, shots)]
+    alignment = solve(glimpses)
+    if len(glimpses) > 1 and any(contradicts(glimpse, alignment) for glimpse in glimpses):
+        raise AlignmentError("these pairs do not share one transform; align each rig or flight on its own")
+    return alignment, first

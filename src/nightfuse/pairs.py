@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from nightfuse.alignment.solve import MAX_PAIRS, Glimpse, solve, spread
+from nightfuse.alignment.solve import MAX_PAIRS, Glimpse, contradicts, solve, spread
 from nightfuse.alignment.transform import Alignment
 from nightfuse.color import Size, size_of
 from nightfuse.errors import AlignmentError, NightfuseError, concerning
@@ -59,10 +59,15 @@ class PairReader:
 
     def _solve(self, glimpses: list[Glimpse]) -> None:
         for sizes in dict.fromkeys(glimpse.sizes for glimpse in glimpses):
+            group = [glimpse for glimpse in glimpses if glimpse.sizes == sizes]
             try:
-                self.solved[sizes] = solve(glimpse for glimpse in glimpses if glimpse.sizes == sizes)
+                shared = solve(group)
             except AlignmentError as error:
                 self.solved[sizes] = str(error)
+                continue
+            # Where the sample shows that the cameras moved, each pair is left to find its own transform.
+            if len(group) == 1 or not any(contradicts(glimpse, shared) for glimpse in group):
+                self.solved[sizes] = shared
 
 
 def _pairs_at_once(pairs: Sequence[Pair]) -> int:

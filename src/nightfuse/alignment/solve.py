@@ -34,7 +34,8 @@ MIN_SIDE, MAX_ASPECT, KEPT_SIDE = 24, 8, 1280
 # A freer model must raise the agreement by this factor and amount, or it is fitting parallax and chance.
 RICHER_MODEL_GAIN, RICHER_MODEL_MARGIN = 1.15, 0.04
 EVEN_ODDS_PROMINENCE = 7.0
-MIN_CONFIDENCE = 0.5
+MIN_CONFIDENCE, SURE_CONFIDENCE = 0.5, 0.8
+ANOTHER_RIG = 0.02  # of the diagonal: further than parallax moves a whole frame
 PLACEMENT_LEEWAY = 0.15  # how far refinement may move a camera's own placement, as a share of the frame
 
 
@@ -86,6 +87,22 @@ def solve(glimpses: Iterable[Glimpse]) -> Alignment:
             "view use --align stretch, else give 'nightfuse align' more pairs or manual points (--points)"
         )
     return alignment
+
+
+def contradicts(glimpse: Glimpse, alignment: Alignment) -> bool:
+    """Whether this pair surely has another transform. One that is merely too dark to tell does not."""
+    ir, visible = _views([glimpse])
+    level = Level(ir, visible, min(LEVEL_PIXELS[1], max(ir.size[0] * ir.size[1], LEVEL_PIXELS[0])))
+    # Another scale still matches around one point, but there a few steps of refinement lead far away.
+    nearby = level.refine(Fit(alignment.matrix, alignment.distortion), SIMILARITY, 10)
+    settled = distance(nearby.matrix, alignment.matrix, ir) < ANOTHER_RIG / 2
+    if settled and level.prominence(nearby) > EVEN_ODDS_PROMINENCE / 2:
+        return False
+    try:
+        own = solve([glimpse])
+    except AlignmentError:
+        return False
+    return own.confidence > SURE_CONFIDENCE and distance(own.matrix, alignment.matrix, ir) > ANOTHER_RIG
 
 
 def from_placement(glimpse: Glimpse, placement: Placement) -> Alignment:

@@ -48,6 +48,19 @@ def describe_cells(ir: Tensor, visible: Tensor) -> Tensor:
     )
 
 
+def veiled_warmth(cells: Tensor) -> Tensor:
+    """(N, 1): the clearest case of something warm where the visible is bright and featureless.
+
+    A maximum, so that one person counts as much in a whole frame as in a training crop.
+    """
+    warm, bright, blank = (
+        cells[:, 3:4].clamp(0, 0.6),
+        (cells[:, 1:2] - 0.4).relu(),
+        (-3 * cells[:, 5:6]).clamp(0, 1),
+    )
+    return 6 * functional.avg_pool2d(warm * bright * blank, 2).amax(dim=(2, 3))
+
+
 class Swift(nn.Module):
     def __init__(self, fine: int = 16, coarse: int = 32) -> None:
         super().__init__()
@@ -56,7 +69,7 @@ class Swift(nn.Module):
         self.coarse = _block(coarse, coarse, stride=2)
         self.wide = nn.ModuleList(_block(coarse, coarse, dilation=dilation) for dilation in (2, 5))
         self.scene = nn.Sequential(
-            nn.Linear(2 * coarse, coarse), nn.ReLU(), nn.Linear(coarse, 2 * coarse + 3)
+            nn.Linear(2 * coarse + 1, coarse), nn.ReLU(), nn.Linear(coarse, 2 * coarse + 3)
         )
         self.lift = nn.Conv2d(coarse, coarse, 1)
         self.merge = nn.Sequential(nn.ReLU(), _block(coarse, fine))
@@ -78,9 +91,8 @@ class Swift(nn.Module):
             coarse = coarse + block(coarse)
 
         # The scene's average and its most striking places reweight the channels everywhere.
-        summary = torch.cat(
-            [coarse.mean(dim=(2, 3)), (coarse * coarse).mean(dim=(2, 3)).add(1e-4).sqrt()], dim=1
-        )
+        veiled = veiled_warmth(cells)
+        summary = torch.cat([coarse.mean(dim=(2, 3)), coarse.amax(dim=(2, 3)) / 4, veiled], dim=1)
         gate, shift, exposure = self.scene(summary)[:, :, None, None].split(coarse.shape[1], dim=1)
         merged = self.merge(middle + _double(self.lift(coarse * (2 * gate.sigmoid()) + shift)))
         choices = self.head(self.refine(fine + _double(merged)))
@@ -88,7 +100,7 @@ class Swift(nn.Module):
         ir_level, visible_level, warmth = cells[:, :1], cells[:, 1:2], cells[:, 3:4].relu() / 4
         gains, from_ir, from_warmth = (MAX_GAIN * choices[:, :4].sigmoid()).split([2, 1, 1], dim=1)
         # One curve for the whole scene, so that making room for a person in glare leaves no halo.
-        dimming = MAX_HEADROOM * (exposure[:, :1] - 2).sigmoid()
+        dimming = MAX_HEADROOM * (exposure[:, :1] + 2 * veiled[:, :, None, None] - 2.5).sigmoid()
         curve = 0.3 * (exposure[:, 1:2] + exposure[:, 2:] * visible_level) * (1 - visible_level)
         dimmed = visible_level * (1 + curve - dimming * visible_level).clamp(min=0.0)
         lift = from_ir * ir_level / 2 + from_warmth * warmth + 0.1 * choices[:, 4:]

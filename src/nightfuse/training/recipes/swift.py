@@ -20,15 +20,15 @@ class SwiftScenes(Section):
     crop: int = Field(default=224, ge=64, le=1024)
     veil_share: float = Field(default=0.35, ge=0, le=1)
     contrast: NonNegativeFloat = 0.45
-    person_gain: PositiveFloat = 0.88  # of the infrared, in the dark; brighter people are detected less well
+    person_gain: PositiveFloat = 0.97  # of the infrared, in the dark
     veiled_gain: PositiveFloat = 1.45
 
 
 class SwiftLoss(Section):
     tone: NonNegativeFloat = 6.0
-    washing: NonNegativeFloat = 10.0
+    washing: NonNegativeFloat = 24.0
     foreground: NonNegativeFloat = 12.0
-    fidelity: NonNegativeFloat = 1.3
+    fidelity: NonNegativeFloat = 1.4
     edges: NonNegativeFloat = 10.0
     structure: NonNegativeFloat = 0.5
     halo: NonNegativeFloat = 50.0
