@@ -54,9 +54,9 @@ def veiled_warmth(cells: Tensor) -> Tensor:
     A maximum, so that one person counts as much in a whole frame as in a training crop.
     """
     warm, bright, blank = (
-        cells[:, 3:4].clamp(0, 0.6),
+        cells[:, 3:4].clamp(0.0, 0.6),
         (cells[:, 1:2] - 0.4).relu(),
-        (-3 * cells[:, 5:6]).clamp(0, 1),
+        (-3 * cells[:, 5:6]).clamp(0.0, 1.0),
     )
     return 6 * functional.avg_pool2d(warm * bright * blank, 2).amax(dim=(2, 3))
 
