@@ -19,18 +19,18 @@ HALO_SCALES = (4, 8, 16, 32)  # pixels
 class SwiftScenes(Section):
     crop: int = Field(default=224, ge=64, le=1024)
     veil_share: float = Field(default=0.35, ge=0, le=1)
-    contrast: NonNegativeFloat = 0.45
-    person_gain: PositiveFloat = 0.97  # of the infrared, in the dark
-    veiled_gain: PositiveFloat = 1.45
+    contrast: NonNegativeFloat = 0.28
+    person_gain: PositiveFloat = 1.15  # of the infrared, in the dark
+    veiled_gain: PositiveFloat = 1.9
 
 
 class SwiftLoss(Section):
     tone: NonNegativeFloat = 6.0
-    washing: NonNegativeFloat = 24.0
-    foreground: NonNegativeFloat = 12.0
+    washing: NonNegativeFloat = 34.0
+    foreground: NonNegativeFloat = 15.0
     fidelity: NonNegativeFloat = 1.4
     edges: NonNegativeFloat = 10.0
-    structure: NonNegativeFloat = 0.5
+    structure: NonNegativeFloat = 1.5
     halo: NonNegativeFloat = 50.0
     noise: NonNegativeFloat = 0.5
     max_gain: PositiveFloat = 1.3
