@@ -138,7 +138,7 @@ class ScoreJob:
         registered = self.reader.read(task.pair)
         ir, visible = registered.overlap()
         with concerning(task.pair.ir):
-            scorer = Scorer(ir, visible, protocol=self.protocol, metrics=self.metrics)
+            scorer = Scorer(ir, visible, protocol=self.protocol, metrics=self.metrics, threads=self.threads)
         surround = find_surround(registered_mask(task.labels, registered)) if task.labels else None
         scores, pictures = {}, [task.keep(ir), task.keep(visible)] if task.keep else []
         for name, source in task.sources.items():

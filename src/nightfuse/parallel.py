@@ -28,6 +28,9 @@ def parallel_map(
     work: Callable[[T], R], items: Iterable[T], pool: Pool | None = None, *, threads: int | None = None
 ) -> Generator[R, None, None]:
     """`map` on `pool`, or else on threads: NumPy, OpenCV and ONNX Runtime release the GIL."""
+    if threads == 1 and pool is None:
+        yield from map(work, items)
+        return
     pending: deque[Future[R]] = deque()
     with ExitStack() as stack:
         threads = threads or core_count()

@@ -5,6 +5,7 @@ The graph always sees about the same number of pixels, so a scene fuses alike at
 
 import math
 import threading
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -15,8 +16,10 @@ from nightfuse.parallel import parallel_map
 
 WORKING_PIXELS = 320 * 240
 SIZE_MULTIPLE, SIZE_SLACK = 8, 0.01
-STRIP_PIXELS = 640 * 60  # at a time, so that the float maps stay in cache
+STRIP_PIXELS, STRIP_ROWS = 640 * 120, 36  # at most: the float maps stay in cache, and BLAS starts no threads
 THREADED_PIXELS = 1 << 20
+
+Strip = tuple[slice, slice, np.ndarray]  # rows of the picture, the rows of the maps that reach them, and how
 
 _thread = threading.local()
 
@@ -37,31 +40,45 @@ class WeightMaps:
         maps = self._graph.run(*reduced)[0, : visible.ndim + 1]
         maps[2] *= 255
         height, width = ir.shape
-        tall = [cv2.resize(plane, (plane.shape[1], height)) for plane in maps]
-        result, rows = np.empty_like(visible), max(1, STRIP_PIXELS // width)
+        # OpenCV interpolates slowly along rows, so that is done first, while there are few of them.
+        wide = _scratch("wide", (len(maps), maps.shape[1], width))
+        for plane, stretched in zip(maps, wide, strict=True):
+            cv2.resize(plane, size_of(stretched), dst=stretched)
+        result = np.empty_like(visible)
 
-        def fuse_strip(top: int) -> None:
-            strip = slice(top, top + rows)
-            scratch = _scratch(ir[strip].shape)
-            for plane, wide in zip(tall, scratch, strict=False):
-                cv2.resize(plane[strip], size_of(wide), dst=wide)
-            _mix(scratch, ir[strip], luma[strip], visible[strip], result[strip])
+        def fuse_strip(plan: Strip) -> None:
+            strip, source, weights = plan
+            full = np.matmul(weights, wide[:, source], out=_scratch("strip", (len(maps), *ir[strip].shape)))
+            _mix(full, ir[strip], luma[strip], visible[strip], result[strip])
 
-        list((parallel_map if ir.size > THREADED_PIXELS else map)(fuse_strip, range(0, height, rows)))
+        strips = _strips(maps.shape[1], height, min(STRIP_ROWS, max(1, STRIP_PIXELS // width)))
+        list((parallel_map if ir.size > THREADED_PIXELS else map)(fuse_strip, strips))
         return result
 
 
-def _scratch(shape: tuple[int, ...]) -> np.ndarray:
-    """Four float planes that this thread keeps: fresh memory would cost more than the arithmetic."""
-    count = 4 * math.prod(shape)
-    if len(getattr(_thread, "floats", ())) < count:
-        _thread.floats = np.empty(count, np.float32)
-    return _thread.floats[:count].reshape(4, *shape)
+@lru_cache(maxsize=4)
+def _strips(map_rows: int, height: int, rows: int) -> list[Strip]:
+    """Linear interpolation down the columns, as a small matrix for each strip."""
+    strips = []
+    for top in range(0, height, rows):
+        at = ((np.arange(top, min(top + rows, height)) + 0.5) * map_rows / height - 0.5).clip(0, map_rows - 1)
+        first, stop = math.floor(at[0]), math.ceil(at[-1]) + 1
+        weights = (1 - np.abs(at[:, None] - np.arange(first, stop))).clip(0).astype(np.float32)
+        strips.append((slice(top, top + rows), slice(first, stop), weights))
+    return strips
+
+
+def _scratch(name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """Floats that this thread keeps: fresh memory would cost more than the arithmetic."""
+    count = math.prod(shape)
+    if len(getattr(_thread, name, ())) < count:
+        setattr(_thread, name, np.empty(count, np.float32))
+    return getattr(_thread, name)[:count].reshape(shape)
 
 
 def _mix(maps: np.ndarray, ir: np.ndarray, luma: np.ndarray, visible: np.ndarray, out: np.ndarray) -> None:
     """out = ir_gain·ir + visible_gain·luma + offset + saturation·(visible − luma), using up `maps`."""
-    ir_gain, visible_gain, fused, saturation = maps
+    ir_gain, visible_gain, fused, saturation = *maps[:3], maps[-1]
     if visible.ndim == 3:
         visible_gain -= saturation
     fused += np.multiply(ir_gain, ir, out=ir_gain)

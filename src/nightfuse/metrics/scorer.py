@@ -12,6 +12,7 @@ from nightfuse.errors import NightfuseError, unknown_choice
 from nightfuse.metrics import edges, statistics, windows
 from nightfuse.metrics.plane import Plane
 from nightfuse.metrics.protocols import find_protocol
+from nightfuse.parallel import parallel_map
 from nightfuse.thermal import to_levels
 
 
@@ -59,7 +60,9 @@ class Scorer:
         *,
         protocol: str = "standard",
         metrics: Iterable[str] | None = None,
+        threads: int | None = None,
     ) -> None:
+        self._threads = threads
         self._protocol, self._names = find_protocol(protocol), metric_names(metrics)
         self._ir = Plane(to_luma(scored_levels(ir, "the infrared", deep=_thermal_levels)), self._protocol)
         self._visible = self._plane(visible, "the visible")
@@ -72,7 +75,12 @@ class Scorer:
 
     def __call__(self, fused: ArrayLike) -> dict[str, float]:
         plane = self._plane(fused, "the fused image")
-        return {name: METRICS[name].compute(plane, self._ir, self._visible) for name in self._names}
+        values = parallel_map(
+            lambda name: METRICS[name].compute(plane, self._ir, self._visible),
+            self._names,
+            threads=self._threads,
+        )
+        return dict(zip(self._names, values, strict=True))
 
     def _plane(self, image: ArrayLike, name: str) -> Plane:
         levels = to_luma(scored_levels(image, name))

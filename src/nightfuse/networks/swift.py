@@ -4,6 +4,8 @@ For each cell of a coarse grid it chooses a tone, and a gain for each source's d
 linear mix, fused = visible_gain·visible + ir_gain·ir + offset, which any resolution can apply.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -32,32 +34,56 @@ def _background(level: Tensor) -> Tensor:
     return functional.interpolate(smooth, scale_factor=4.0, mode="bilinear")
 
 
-def describe_cells(ir: Tensor, visible: Tensor) -> Tensor:
-    """For each 2x2 cell: both levels, its darkness, its warmth against its surroundings, and its edges."""
-    pair = torch.cat([ir, visible], dim=1)
-    levels = functional.avg_pool2d(pair, 2)
-    moments = torch.cat([pair, pair * pair, ir * visible], dim=1)
-    mean, square, product = functional.avg_pool2d(moments, 4, 2, 1, count_include_pad=False).split(2, dim=1)
-    spread = (square - mean * mean + NOISE_FLOOR**2).sqrt()
-    agreement = (product - mean[:, :1] * mean[:, 1:]) / (spread[:, :1] * spread[:, 1:])
-    warmth = levels[:, :1] - _background(levels[:, :1])
-    darkness = (-8 * levels[:, 1:]).exp()
-    return torch.cat(
-        [levels, darkness, 4 * warmth, spread.log() / 2 + 2, agreement, levels[:, 1:].square().square()],
-        dim=1,
+def _fourth_power(values: Tensor) -> Tensor:
+    squared = values * values  # ONNX Runtime's Pow is slower
+    return squared * squared
+
+
+class Cells(NamedTuple):
+    """What the network is told about each 2x2 cell of the reduced pair, as (N, 1, H/2, W/2)."""
+
+    ir: Tensor
+    visible: Tensor
+    darkness: Tensor
+    warmth: Tensor  # against the surroundings
+    ir_edges: Tensor
+    visible_edges: Tensor
+    agreement: Tensor
+    whiteness: Tensor
+
+
+def describe_cells(ir: Tensor, visible: Tensor) -> Cells:
+    ir_level, visible_level = (functional.avg_pool2d(image, 2) for image in (ir, visible))
+    planes = ir, visible, ir * ir, visible * visible, ir * visible
+    *means, ir_square, visible_square, product = (
+        functional.avg_pool2d(plane, 4, 2, 1, count_include_pad=False) for plane in planes
+    )
+    spreads = [
+        (square - mean * mean + NOISE_FLOOR**2).sqrt()
+        for square, mean in zip((ir_square, visible_square), means, strict=True)
+    ]
+    agreement = (product - means[0] * means[1]) / (spreads[0] * spreads[1])
+    darkness, warmth = (-8 * visible_level).exp(), 4 * (ir_level - _background(ir_level))
+    ir_edges, visible_edges = (spread.log() / 2 + 2 for spread in spreads)
+    return Cells(
+        ir_level,
+        visible_level,
+        darkness,
+        warmth,
+        ir_edges,
+        visible_edges,
+        agreement,
+        _fourth_power(visible_level),
     )
 
 
-def veiled_warmth(cells: Tensor) -> Tensor:
+def veiled_warmth(cells: Cells) -> Tensor:
     """(N, 1): the clearest case of something warm where the visible is bright and featureless.
 
     A maximum, so that one person counts as much in a whole frame as in a training crop.
     """
-    warm, bright, blank = (
-        cells[:, 3:4].clamp(0.0, 0.6),
-        (cells[:, 1:2] - 0.4).relu(),
-        (-3 * cells[:, 5:6]).clamp(0.0, 1.0),
-    )
+    warm, bright = cells.warmth.clamp(0.0, 0.6), (cells.visible - 0.4).relu()
+    blank = (-3 * cells.visible_edges).clamp(0.0, 1.0)
     return 6 * functional.avg_pool2d(warm * bright * blank, 2).amax(dim=(2, 3))
 
 
@@ -84,7 +110,7 @@ class Swift(nn.Module):
     def maps(self, ir: Tensor, visible: Tensor) -> Tensor:
         """A reduced pair, its sides multiples of 8, to (N, 4, H/2, W/2): both gains, offset, saturation."""
         cells = describe_cells(ir, visible)
-        fine = self.fine(cells)
+        fine = self.fine(torch.cat(cells, dim=1))
         middle = self.middle(fine)
         coarse = self.coarse(middle)
         for block in self.wide:
@@ -97,8 +123,8 @@ class Swift(nn.Module):
         merged = self.merge(middle + _double(self.lift(coarse * (2 * gate.sigmoid()) + shift)))
         choices = self.head(self.refine(fine + _double(merged)))
 
-        ir_level, visible_level, warmth = cells[:, :1], cells[:, 1:2], cells[:, 3:4].relu() / 4
-        gains, from_ir, from_warmth = (MAX_GAIN * choices[:, :4].sigmoid()).split([2, 1, 1], dim=1)
+        ir_level, visible_level, warmth = cells.ir, cells.visible, cells.warmth.relu() / 4
+        ir_gain, visible_gain, from_ir, from_warmth = (MAX_GAIN * choices[:, :4].sigmoid()).split(1, dim=1)
         # One curve for the whole scene, so that making room for a person in glare leaves no halo.
         dimming = MAX_HEADROOM * (exposure[:, :1] + 2 * veiled[:, :, None, None] - 2.5).sigmoid()
         curve = 0.3 * (exposure[:, 1:2] + exposure[:, 2:] * visible_level) * (1 - visible_level)
@@ -106,10 +132,10 @@ class Swift(nn.Module):
         lift = from_ir * ir_level / 2 + from_warmth * warmth + 0.1 * choices[:, 4:]
         # Brightening eases off towards white, so that warm things are not clipped flat.
         crowding = lift.relu() / (1.03 - dimmed).clamp(min=0.03)
-        tone = dimmed + lift / (1 + crowding.square().square()).sqrt().sqrt()
-        offset = tone - gains[:, :1] * ir_level - gains[:, 1:] * visible_level
+        tone = dimmed + lift / (1 + _fourth_power(crowding)).sqrt().sqrt()
+        offset = tone - ir_gain * ir_level - visible_gain * visible_level
         lit = visible_level / tone.clamp(min=FULL_COLOUR_LEVEL)
-        return torch.cat([gains, offset, lit.clamp(MIN_SATURATION, 1.0)], dim=1)
+        return torch.cat([ir_gain, visible_gain, offset, lit.clamp(MIN_SATURATION, 1.0)], dim=1)
 
     def forward(self, ir: Tensor, visible: Tensor) -> Tensor:
         """(N, 3, H, W): the fused luma, then the two gains. Training crops are seen at half size."""
