@@ -51,7 +51,7 @@ def one_pair(pair, size, folder):
 
     def timed(work):
         first = seconds_for(work)
-        return first if first > 1 else race(work, rounds=1)[0]
+        return first if first > 3 else race(work, rounds=1)[0]
 
     for method in ("swift", "salient", "radfnet", "laplacian", "gtf"):
         times[f"fuse, `{method}`", "Python"] = timed(lambda m=method: nightfuse.fuse(ir, visible, method=m))

@@ -3,7 +3,7 @@ const $ = (id) => document.getElementById(id);
 const wipe = createWipe($("stage"));
 const stage = createStage($("stage"));
 const targets = [...document.querySelectorAll(".target")];
-let settings, facts, points = [[], []];
+let settings, facts, points = [[], []], swaps = 0;
 
 async function ask(path, body, method = "POST") {
   const raw = body instanceof Blob;
@@ -51,6 +51,11 @@ function newestOnly(work) {
 }
 
 async function show(img, layer, shown) {
+  // The visible depends on no setting, and only the fused picture on the method.
+  const relevant = layer === "visible" ? null : { ...shown.settings, method: layer === "fused" && shown.settings.method };
+  const content = JSON.stringify([layer, shown.pair, swaps, relevant]);
+  if (img.src && img.dataset.content === content) return;
+  img.dataset.content = content;
   const previous = img.src;
   try {
     img.src = URL.createObjectURL(await picture(`${layer}.bmp`, shown));
@@ -192,7 +197,7 @@ for (const id of ["low", "high"]) {
     if (low < high) change({ ir_range: `${low}:${high}` });
   });
 }
-on("swap", "click", () => ask("swap", view()).then(refresh));
+on("swap", "click", () => ask("swap", view()).then(() => ++swaps).then(refresh));
 on("show-edges", "click", () => {
   $("right").value = $("right").value === "edges" ? "fused" : "edges";
   refresh();
