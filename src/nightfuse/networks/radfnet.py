@@ -151,7 +151,6 @@ class RADFNet(nn.Module):
         self.output = nn.Conv2d(widths[-1], 1, 1)
         self._start_sharp(widths)
 
-    @torch.no_grad()
     def _start_sharp(self, widths: Sequence[int]) -> None:
         """Instance normalisation discards brightness, so only the fusion branch carries it.
 
@@ -159,12 +158,12 @@ class RADFNet(nn.Module):
         is spent on undoing their blur.
         """
         for layer, width in zip(self.fusion, widths, strict=True):
-            kernels, _, shift = layer.parameters()
+            kernels, _, shift = (parameter.data for parameter in layer.parameters())
             kernels *= 0.02
             carried = kernels[:, 2 * width :, 1, 1]
             carried += torch.randn_like(carried) if layer is self.fusion[0] else torch.eye(*carried.shape)
             shift += 0 if layer is self.fusion[0] else 1  # so that the later ReLUs start open
-        self.output.weight *= 0.1
+        self.output.weight.data *= 0.1
 
     def forward(self, ir: Tensor, visible: Tensor) -> Tensor:
         height, width = ir.shape[2:]
