@@ -197,7 +197,7 @@ def test_each_shipped_graph_is_its_weights_from_its_committed_config(method, sce
     assert f"{weights.record.step:,} steps" in shipped_file(method, ".md").read_text()
     network, graph = config.build_network().eval().requires_grad_(False), Graph(shipped_file(method, ".onnx"))
     weights.restore(network)
-    for size in ((131, 77), (9, 7)):
+    for size in ((131, 77), (37, 23)):
         size = working_size(size) if method == "swift" else size
         pair = [to_tensor(resize(to_luma(picture), size)) for picture in scene]
         expected = getattr(network, "maps", network)(*map(torch.from_numpy, pair)).numpy()

@@ -25,7 +25,7 @@ LAYERS = [
     *("calibration", "cluster", "demo", "evaluation", "export", "mask_sheet", "resume", "batch", "video"),
     *("report", "training", "viewer", "cli", "__main__", "__init__"),
 ]
-EXTRAS = ("torch", "onnx", "av", "fastapi", "uvicorn", "distributed", "pydantic", "matplotlib", "safetensors")
+EXTRAS = ("torch", "onnx", "av", "fastapi", "uvicorn", "distributed", "matplotlib", "safetensors")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
