@@ -12,7 +12,7 @@ from nightfuse.fuser import Fuser
 from nightfuse.io.files import check_outputs, read_bytes
 from nightfuse.io.images import OUTPUT_SUFFIXES, check_image_suffix, write_image
 from nightfuse.io.pairing import Pair, Pairing
-from nightfuse.methods.catalogue import load_method, model_file, portable
+from nightfuse.methods.catalogue import model_file, portable
 from nightfuse.pairs import PairReader, run_on_pairs, threads_each
 from nightfuse.parallel import Pool
 from nightfuse.progress import SILENT, Progress
@@ -85,8 +85,8 @@ def fuse_folder(
     if folder.suffix.lower() in OUTPUT_SUFFIXES or folder.is_file():
         raise NightfuseError(f"{folder}: names a file, but folders are fused into a folder")
     check_image_suffix(Path(f"--format *{suffix}"))
-    job = FuseJob(portable(job.method), job.reader, job.crop, threads_each(pairs, pool))
-    load_method(job.method, job.threads)  # a bad model is one error, not one for each pair
+    threads = threads_each(pairs, pool, [job.method])
+    job = FuseJob(portable(job.method), job.reader, job.crop, threads)
     outputs: Mapping[Pair, Path] = {pair: folder / f"{pair.name}{suffix}" for pair in pairs}
     to_do = plan_run(folder, outputs, job.settings() | {"format": suffix}, resume=resume, overwrite=overwrite)
     pairing.report_unpaired(progress)
@@ -94,7 +94,7 @@ def fuse_folder(
         job.reader.solve_rigs(pairs)
     tasks = [(pair.absolute(), outputs[pair].absolute()) if pool else (pair, outputs[pair]) for pair in to_do]
     kept, failed = len(pairs) - len(to_do), 0
-    for problem in progress.track(run_on_pairs(job, tasks, pairs, pool), "fusing", len(pairs), kept):
+    for problem in progress.track(run_on_pairs(job, tasks, pool, threads), "fusing", len(pairs), kept):
         if problem:
             failed += 1
             progress.note(problem)

@@ -172,9 +172,8 @@ def evaluate(
 ) -> Evaluation:
     """Only pairs that every entrant could be scored on count, so that the means can be compared."""
     result = Evaluation(find_protocol(job.protocol).name, list(entrants))
-    job = replace(job, metrics=metric_names(job.metrics), threads=threads_each(pairs, pool))
-    for method in filter(None, (entrant.method for entrant in entrants)):
-        load_method(method, job.threads)
+    threads = threads_each(pairs, pool, [entrant.method for entrant in entrants if entrant.method])
+    job = replace(job, metrics=metric_names(job.metrics), threads=threads)
     for pair in pairs:
         if lacking := [e.name for e in entrants if e.method is None and pair.name not in e.files]:
             result.left_out[pair.name] = f"no result in {', '.join(lacking)}"
@@ -187,7 +186,7 @@ def evaluate(
         tasks.append(
             Task(pair.absolute() if pool else pair, sources, (labels or {}).get(pair), keep.get(pair))
         )
-    outcomes = progress.track(run_on_pairs(job, tasks, common, pool), "scoring", len(tasks))
+    outcomes = progress.track(run_on_pairs(job, tasks, pool, threads), "scoring", len(tasks))
     for outcome, pair in zip(outcomes, common, strict=True):
         if isinstance(outcome, Scored):
             result.rows.append(outcome._replace(pair=pair))

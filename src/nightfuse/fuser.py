@@ -37,6 +37,7 @@ class Fuser:
         threads: int | None = None,
     ) -> None:
         self.rig, self.crop = Rig.from_options(align, ir_range, black_hot), crop
+        self.threads = threads
         self._method = load_method(method, threads)
 
     def __call__(self, ir: ArrayLike, visible: ArrayLike) -> np.ndarray:

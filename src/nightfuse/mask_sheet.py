@@ -14,7 +14,7 @@ from nightfuse.io.files import check_outputs
 from nightfuse.io.images import write_image
 from nightfuse.io.pairing import Pair, find_pairs
 from nightfuse.masks import Masker
-from nightfuse.pairs import PairReader, run_on_pairs
+from nightfuse.pairs import PairReader, run_on_pairs, threads_each
 from nightfuse.progress import SILENT, Progress
 
 SHEET = "contact-sheet.jpg"
@@ -63,7 +63,9 @@ def write_masks(
         return not mask.any(), _tile(pair.name, registered.overlap()[0], mask) if pair in shown else None
 
     made = []
-    for outcome in progress.track(run_on_pairs(write, pairs, pairs, None), "masks", len(pairs)):
+    for outcome in progress.track(
+        run_on_pairs(write, pairs, None, threads_each(pairs, None)), "masks", len(pairs)
+    ):
         if isinstance(outcome, str):
             progress.note(outcome)
         else:

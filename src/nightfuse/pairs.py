@@ -1,7 +1,7 @@
 """Reading pairs of files into one frame. Fusing, scoring and training all read through this."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -12,6 +12,7 @@ from nightfuse.color import Size, size_of
 from nightfuse.errors import AlignmentError, NightfuseError, concerning
 from nightfuse.io.cameras import read_shot, stated_sizes
 from nightfuse.io.pairing import Pair
+from nightfuse.methods.catalogue import calls_at_once
 from nightfuse.parallel import Pool, core_count, parallel_map
 from nightfuse.rig import Registered, Rig
 
@@ -70,18 +71,16 @@ class PairReader:
                 self.solved[sizes] = shared
 
 
-def _pairs_at_once(pairs: Sequence[Pair]) -> int:
+def threads_each(pairs: Sequence[Pair], pool: Pool | None, methods: Iterable[str] = ()) -> int:
+    """The cores that one pair's work may use. Whole pairs side by side waste the least."""
+    most = calls_at_once(methods)  # loads them: a bad model is one error, not one for each pair
+    if pool:
+        return 1
     sizes = [stated_sizes(pair.ir, pair.visible or pair.ir)[1] for pair in spread(pairs, SURVEYED_PAIRS)]
     largest = max([1, *(width * height for width, height in sizes)])
-    return max(1, min(core_count(), len(pairs), PIXELS_AT_ONCE // largest))
+    return core_count() // max(1, min(most, len(pairs), PIXELS_AT_ONCE // largest))
 
 
-def threads_each(pairs: Sequence[Pair], pool: Pool | None) -> int:
-    """The cores that one pair's network may use. Whole pairs side by side waste the least."""
-    return 1 if pool else core_count() // _pairs_at_once(pairs)
-
-
-def run_on_pairs(
-    job: Callable[[T], R], tasks: Sequence[T], pairs: Sequence[Pair], pool: Pool | None
-) -> Iterator[R]:
-    return parallel_map(job, tasks, pool, threads=_pairs_at_once(pairs))
+def run_on_pairs(job: Callable[[T], R], tasks: Sequence[T], pool: Pool | None, threads: int) -> Iterator[R]:
+    """`threads` is what `threads_each` gave."""
+    return parallel_map(job, tasks, pool, threads=core_count() // threads)

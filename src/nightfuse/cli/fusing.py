@@ -77,7 +77,12 @@ def fuse(
 
         footage = open_footage(ir, visible, offset=offset, fps=fps, progress=Bars())
         fuser = Fuser(
-            method, align=align, ir_range=ir_range, black_hot=black_hot, crop=crop, threads=footage.threads
+            method,
+            align=align,
+            ir_range=ir_range,
+            black_hot=black_hot,
+            crop=crop,
+            threads=footage.threads(method),
         )
         outcome = fuse_video(fuser, footage, output, seconds=duration, overwrite=overwrite, progress=Bars())
         rate = outcome.frames / (time.perf_counter() - start)

@@ -1,6 +1,7 @@
 """The built-in methods. Each has a card, `shipped/NAME.md`, and a network has its weights beside it."""
 
 import os
+from collections.abc import Iterable
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -21,7 +22,7 @@ CLASSICAL = {
     "mean": "classical.mean",
 }
 METHODS = (*NETWORKS, *CLASSICAL)
-LOADED_MODELS = 32
+LOADED_MODELS, WIDE_CALLS = 32, 2
 
 
 def shipped_file(name: str, suffix: str) -> Path:
@@ -58,6 +59,15 @@ def load_method(method: str | os.PathLike[str], threads: int | None = None) -> "
         return _load_classical(str(method))
     status = path.stat() if path.exists() else None
     return _load_model(path, threads, status and (status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def calls_at_once(methods: Iterable[str]) -> int:
+    """A network that runs at full size takes gigabytes a call, so the cores share few such calls."""
+    from nightfuse.methods.maps import WeightMaps
+    from nightfuse.parallel import core_count
+
+    wide = any(model_file(name) and not isinstance(load_method(name), WeightMaps) for name in methods)
+    return min(core_count(), WIDE_CALLS) if wide else core_count()
 
 
 def _load_classical(name: str) -> "Method":

@@ -17,6 +17,13 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 onnxruntime.disable_telemetry_events()
+# One arena for all sessions. Each would keep its own peak, gigabytes for a wide network.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({}),
+)
 
 METADATA_KEY = "nightfuse"
 FORMAT_VERSION = 1
@@ -34,6 +41,7 @@ class Graph:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # A plan per input size would keep memory for every size in a mixed folder.
         options.enable_mem_pattern = False
+        options.add_session_config_entry("session.use_env_allocators", "1")
         available = onnxruntime.get_available_providers()
         providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in available]
         read_bytes(path, first=0)

@@ -21,7 +21,8 @@ from nightfuse.io.files import check_outputs
 from nightfuse.io.images import IMAGE_SUFFIXES
 from nightfuse.io.locations import is_video
 from nightfuse.io.pairing import find_pairs, list_images
-from nightfuse.parallel import parallel_map, prefetch
+from nightfuse.methods.catalogue import calls_at_once
+from nightfuse.parallel import core_count, parallel_map, prefetch
 from nightfuse.progress import SILENT, Progress
 from nightfuse.rig import Rig
 from nightfuse.video.live import newest_moments
@@ -42,10 +43,9 @@ class Footage(NamedTuple):
     def live(self) -> bool:
         return self.ir.duration is None or self.visible.duration is None
 
-    @property
-    def threads(self) -> int | None:
-        """For the network. A recording's frames are fused side by side, which wastes the least."""
-        return None if self.live else 1
+    def threads(self, method: str) -> int:
+        """For each frame. Recorded ones are fused side by side; live ones must not wait in line."""
+        return core_count() // (1 if self.live else calls_at_once([method]))
 
     def shots(self, count: int) -> list[Shot]:
         """A few pairs from all over a recording, or from the next seconds of a live source."""
@@ -133,7 +133,7 @@ def fuse_video(
             limit = timeline.span[0] + seconds - 1e-6 if seconds else float("inf")
             moments = takewhile(lambda moment: moment.time < limit and not stopped.is_set(), moments)
         try:
-            for time, picture in progress.track(_fuse(fuser, rig, moments, footage.live), "frames", expected):
+            for time, picture in progress.track(_fuse(fuser, rig, moments), "frames", expected):
                 writer.write(time, picture)
         except NightfuseError as error:
             if not (footage.live and writer.count):
@@ -159,9 +159,7 @@ def _aligned(rig: Rig, footage: Footage) -> Rig:
     return rig.aligned_by(solve(map(rig.glimpse, footage.shots(ALIGNMENT_SAMPLES))))
 
 
-def _fuse(
-    fuser: Fuser, rig: Rig, moments: Iterable[Moment], live: bool
-) -> Iterator[tuple[Fraction, np.ndarray]]:
+def _fuse(fuser: Fuser, rig: Rig, moments: Iterable[Moment]) -> Iterator[tuple[Fraction, np.ndarray]]:
     times: deque[Fraction] = deque()
 
     def pairs() -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -169,11 +167,8 @@ def _fuse(
             times.append(moment.time)
             yield moment.ir, moment.visible
 
-    registered = register_frames(rig, pairs())
-    # Frames waiting for a thread would be delay in a live picture.
-    fused = (
-        map(fuser.fuse_registered, registered) if live else parallel_map(fuser.fuse_registered, registered)
-    )
+    side_by_side = core_count() // (fuser.threads or core_count())
+    fused = parallel_map(fuser.fuse_registered, register_frames(rig, pairs()), threads=max(1, side_by_side))
     return ((times.popleft(), picture) for picture in fused)
 
 
