@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nightfuse.alignment.points import from_points, read_points
-from nightfuse.alignment.solve import MAX_PAIRS, contradicts, solve, spread
+from nightfuse.alignment.solve import MAX_PAIRS, fits_all, solve, spread
 from nightfuse.alignment.transform import Alignment
 from nightfuse.color import size_of
 from nightfuse.errors import AlignmentError, NightfuseError, concerning
@@ -39,6 +39,6 @@ def calibrate(rig: Rig, shots: Iterator[Shot], points: Path | None = None) -> tu
         return placed, first
     glimpses = [rig.glimpse(first), *map(rig.glimpse, shots)]
     alignment = solve(glimpses)
-    if len(glimpses) > 1 and any(contradicts(glimpse, alignment) for glimpse in glimpses):
+    if not fits_all(alignment, glimpses):
         raise AlignmentError("these pairs do not share one transform; align each rig or flight on its own")
     return alignment, first

@@ -60,14 +60,18 @@ def labels_for(pairs: Sequence[Pair], source: Path, named: Path | None = None) -
         return find_labels(pairs, source) or _labels_beside(pairs, source.absolute().parent)
     if not (files := match_folder(pairs, named)):
         raise NightfuseError(f"{named}: holds no label named like a pair, such as {pairs[0].name}.png")
-    return {pair: files[pair.name] for pair in pairs if pair.name in files}
+    return _by_pair(pairs, files)
 
 
 def _labels_beside(pairs: Sequence[Pair], parent: Path) -> dict[Pair, Path]:
     files = {
         name: path for child in _label_folders(parent) for name, path in match_folder(pairs, child).items()
     }
-    return {pair: files[pair.name] for pair in pairs if pair.name in files}
+    return _by_pair(pairs, files)
+
+
+def _by_pair(pairs: Sequence[Pair], by_name: dict[str, Path]) -> dict[Pair, Path]:
+    return {pair: by_name[pair.name] for pair in pairs if pair.name in by_name}
 
 
 def _label_folders(parent: Path) -> list[Path]:
@@ -85,7 +89,7 @@ def find_labels(pairs: Sequence[Pair], folder: Path) -> dict[Pair, Path]:
     for parent in sorted(parents):
         for child in _label_folders(parent):
             by_name |= match_folder(pairs, child, below=parent.relative_to(folder).parts)
-    return {pair: by_name[pair.name] for pair in pairs if pair.name in by_name}
+    return _by_pair(pairs, by_name)
 
 
 class Masker:

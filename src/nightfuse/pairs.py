@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from nightfuse.alignment.solve import MAX_PAIRS, Glimpse, contradicts, solve, spread
+from nightfuse.alignment.solve import MAX_PAIRS, Glimpse, fits_all, solve, spread
 from nightfuse.alignment.transform import Alignment
 from nightfuse.color import Size, size_of
 from nightfuse.errors import AlignmentError, NightfuseError, concerning
@@ -67,7 +67,7 @@ class PairReader:
                 self.solved[sizes] = str(error)
                 continue
             # Where the sample shows that the cameras moved, each pair is left to find its own transform.
-            if len(group) == 1 or not any(contradicts(glimpse, shared) for glimpse in group):
+            if fits_all(shared, group):
                 self.solved[sizes] = shared
 
 

@@ -89,7 +89,12 @@ def solve(glimpses: Iterable[Glimpse]) -> Alignment:
     return alignment
 
 
-def contradicts(glimpse: Glimpse, alignment: Alignment) -> bool:
+def fits_all(alignment: Alignment, glimpses: Sequence[Glimpse]) -> bool:
+    """Whether the pairs that `alignment` was solved from really share it."""
+    return len(glimpses) == 1 or not any(_contradicts(glimpse, alignment) for glimpse in glimpses)
+
+
+def _contradicts(glimpse: Glimpse, alignment: Alignment) -> bool:
     """Whether this pair surely has another transform. One that is merely too dark to tell does not."""
     ir, visible = _views([glimpse])
     level = Level(ir, visible, min(LEVEL_PIXELS[1], max(ir.size[0] * ir.size[1], LEVEL_PIXELS[0])))
