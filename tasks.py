@@ -3,13 +3,14 @@
 import argparse
 import os
 import platform
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).parent
 ENVIRONMENT = ROOT / ".venv"
+PYTHON = (ROOT / ".python-version").read_text().strip()  # the latest that ONNX Runtime is built for
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 # PyTorch no longer has wheels for Intel Macs. There the tests that need it skip.
 HAS_PYTORCH = (sys.platform, platform.machine()) != ("darwin", "x86_64")
@@ -23,12 +24,21 @@ def run(program: str, *arguments: str) -> None:
         sys.exit(status)
 
 
+def interpreter() -> list[str]:
+    if platform.python_version().startswith(f"{PYTHON}."):
+        return [sys.executable]
+    command = ["py", f"-{PYTHON}"] if os.name == "nt" else [f"python{PYTHON}"]
+    if not shutil.which(command[0]):
+        sys.exit(f"nightfuse needs Python {PYTHON}; install it, and run this again")
+    return command
+
+
 def install(name: str, target: str) -> None:
     stamp = ENVIRONMENT / f"installed-{name}"
     if stamp.exists() and stamp.stat().st_mtime > (ROOT / "pyproject.toml").stat().st_mtime:
         return
-    if not PROGRAMS.exists():
-        venv.create(ENVIRONMENT, with_pip=True)
+    if not PROGRAMS.exists() and (status := subprocess.call([*interpreter(), "-m", "venv", ENVIRONMENT])):
+        sys.exit(status)
     run("python", "-m", "pip", "install", "--quiet", "--no-compile", "--editable", target)
     stamp.touch()
 

@@ -115,7 +115,7 @@ def test_inputs_are_left_as_they_were(small):
     copies = [image.copy() for image in small]
     for method in METHODS:
         fuse(*copies, method=method)
-    assert all(map(np.array_equal, copies, small))
+    assert all(map(np.array_equal, copies, small, strict=True))
 
 
 @pytest.mark.parametrize(

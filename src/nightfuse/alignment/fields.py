@@ -37,7 +37,7 @@ class Views:
         larger = [level for level in self._pyramid if level[0].shape[1] >= 1.5 * size[0]] or self._pyramid[:1]
         return [resize(image, size) for image in larger[-1]]
 
-    def ignoring(self, mask: np.ndarray) -> "Views":
+    def ignoring(self, mask: np.ndarray) -> Views:
         """The same pictures, less what a mask of any size covers."""
         views = copy(self)
         views.ignored = (*self.ignored, mask)

@@ -26,7 +26,7 @@ class Glimpse(NamedTuple):
     sizes: Sizes  # of the originals
 
     @classmethod
-    def of(cls, levels: np.ndarray, visible: np.ndarray) -> "Glimpse":
+    def of(cls, levels: np.ndarray, visible: np.ndarray) -> Glimpse:
         ir, luma = (_without_bars(shrink_to(to_luma(image), KEPT_SIDE)) for image in (levels, visible))
         return cls(ir, luma, (size_of(levels), size_of(visible)))
 
@@ -34,7 +34,7 @@ class Glimpse(NamedTuple):
     def searchable(self) -> bool:
         return all(min(size) >= MIN_SIDE and max(size) <= MAX_ASPECT * min(size) for size in self.sizes)
 
-    def reduced(self, pixels: int) -> "Glimpse":
+    def reduced(self, pixels: int) -> Glimpse:
         """Halved, which is quick, for as long as a view of `pixels` stays sharp."""
         return self._replace(
             ir=_halved(self.ir, pixels), visible=_halved(self.visible, VISIBLE_RESERVE * pixels)

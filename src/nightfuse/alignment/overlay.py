@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from nightfuse.alignment.lens import straighten
 from nightfuse.alignment.transform import Alignment, corners, project, rescaling, translation
 from nightfuse.core.errors import NightfuseError
-from nightfuse.core.lazy import lazy
 from nightfuse.imaging.color import quantise, to_luma, to_rgb
 from nightfuse.imaging.geometry import Size, resize, shrink_to, size_of
 
@@ -34,7 +34,7 @@ class Overlay:
     opacity: np.ndarray | None  # uint8 over `window`; None where the infrared covers the whole picture
 
     @classmethod
-    def of(cls, alignment: Alignment) -> "Overlay":
+    def of(cls, alignment: Alignment) -> Overlay:
         outline = project(alignment.matrix, corners(alignment.ir_size)) + 0.5
         ordered, limit = np.sort(outline, axis=0), np.array(alignment.visible_size)
         start, stop = np.floor(ordered[0] + 1e-6).clip(0, limit), np.ceil(ordered[3] - 1e-6).clip(0, limit)
@@ -90,14 +90,14 @@ class Overlay:
         cv2.copyTo(placed, self.seen, whole[self.window])
         return whole
 
-    @lazy
+    @cached_property
     def seen(self) -> np.ndarray:
         """uint8 over `window`: 255 inside the infrared's outline."""
         outline = np.rint(16 * project(self.alignment.matrix, corners(self.alignment.ir_size)))
         whole = np.zeros(self.alignment.visible_size[::-1], np.uint8)
         return cv2.fillConvexPoly(whole, outline.astype(np.int32), 255, shift=4)[self.window].copy()
 
-    @lazy
+    @cached_property
     def core(self) -> Window:
         """A large part of `window`, relative to it, that does not fade. It may be empty."""
         assert self.opacity is not None
@@ -123,9 +123,9 @@ class Overlay:
         under[self.core] = fused[self.core]
         for band in _around(self.core, size_of(fused)):
             opacity = self.opacity[band]
-            opacity = (
-                opacity if keep is None else np.maximum(opacity, np.minimum(keep[band], self.seen[band]))
-            )
+            if keep is not None:
+                kept = np.minimum(keep[band], self.seen[band])
+                opacity = np.maximum(opacity, kept)
             opacity = opacity if photo.ndim == 2 else to_rgb(opacity)
             below = cv2.multiply(under[band], ~opacity, scale=1 / 255)
             under[band] = cv2.add(cv2.multiply(fused[band], opacity, scale=1 / 255), below)

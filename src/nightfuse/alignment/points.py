@@ -71,7 +71,7 @@ def read_points(path: Path) -> list[list[float]]:
                 header = names
             elif filled and (points or not (title or units)):
                 points.append(_point(cells, header))
-        except (ValueError, csv.Error):
+        except ValueError, csv.Error:
             raise NightfuseError(
                 f"{path}, line {number}: expected UTF-8 text with four plain numbers, "
                 f"or the header {','.join(COLUMNS)}; found {line.strip()[:60]!r}"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +11,6 @@ import numpy as np
 from nightfuse.alignment.fields import Views, edge_field, warped_field
 from nightfuse.alignment.lens import MAX_DISTORTION, bulge, pixel_grid
 from nightfuse.alignment.transform import centre_of, corners, is_sound, project, rescaling, similarity
-from nightfuse.core.lazy import lazy
 from nightfuse.imaging.geometry import resize
 
 # Each model is a basis of small changes to a flattened 3x3 matrix and, last, to the lens distortion.
@@ -47,15 +47,15 @@ class Level:
         self._points = pixel_grid(self.size)
 
     # What only refinement needs is made on first use, so that a mere look at a transform stays cheap.
-    @lazy
+    @cached_property
     def _slopes(self) -> list[tuple[np.ndarray, np.ndarray]]:
         return [_slopes(field) for field in self._fields]
 
-    @lazy
+    @cached_property
     def _bulge(self) -> np.ndarray:
         return bulge(self._points - centre_of(self.size).astype(np.float32), self.size)
 
-    @lazy
+    @cached_property
     def _jacobian(self) -> np.ndarray:
         """For each block, how it moves with each of the ten parameters."""
         blocks = project(rescaling(self._blocks, self.size), pixel_grid(self._blocks).reshape(-1, 2))

@@ -84,10 +84,10 @@ class Alignment:
             raise NightfuseError(f"the alignment's distortion must lie within ±{MAX_DISTORTION}")
 
     @classmethod
-    def stretch(cls, ir_size: Size, visible_size: Size) -> "Alignment":
+    def stretch(cls, ir_size: Size, visible_size: Size) -> Alignment:
         return cls(rescaling(ir_size, visible_size), ir_size, visible_size)
 
-    def for_sizes(self, ir_size: Size, visible_size: Size) -> "Alignment":
+    def for_sizes(self, ir_size: Size, visible_size: Size) -> Alignment:
         """The same rig at other resolutions. Another shape means another crop, which is refused."""
         for made, given in ((self.ir_size, ir_size), (self.visible_size, visible_size)):
             if not same_shape(given, made):
@@ -98,7 +98,7 @@ class Alignment:
         matrix = rescaling(self.visible_size, visible_size) @ self.matrix @ rescaling(ir_size, self.ir_size)
         return Alignment(matrix, ir_size, visible_size, self.confidence, self.distortion)
 
-    def nudged(self, right: float, down: float, growth: float, degrees: float) -> "Alignment":
+    def nudged(self, right: float, down: float, growth: float, degrees: float) -> Alignment:
         """Moved by infrared pixels, and enlarged by a share and turned clockwise about its centre."""
         centre = centre_of(self.ir_size)
         change = similarity(centre, centre + np.array([right, down]), 1 + growth, math.radians(degrees))
@@ -119,7 +119,7 @@ class Alignment:
         )
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Alignment":
+    def from_json(cls, text: str | bytes) -> Alignment:
         try:
             stored = json.loads(text)
             if not isinstance(stored, dict) or stored.get("format") != FORMAT_NAME:
@@ -141,7 +141,7 @@ class Alignment:
         write_text(Path(path), self.to_json())
 
     @classmethod
-    def load(cls, path: PathLike) -> "Alignment":
+    def load(cls, path: PathLike) -> Alignment:
         data = read_bytes(path)
         with concerning(path):
             return replace(cls.from_json(data), file=Path(path))

@@ -6,13 +6,11 @@ import time
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from nightfuse.cli.outlet import Outlet
 from nightfuse.core.errors import one_line
 from nightfuse.core.locations import is_live, secrets_in, without_secrets
-
-T = TypeVar("T")
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
 LOG_SECONDS = 10  # between lines of progress where there is no terminal
@@ -92,13 +90,15 @@ class Bars:
 
     note = staticmethod(say)
 
-    def track(self, items: Iterable[T], label: str, total: int | None = None, done: int = 0) -> Iterable[T]:
+    def track[T](
+        self, items: Iterable[T], label: str, total: int | None = None, done: int = 0
+    ) -> Iterable[T]:
         total = len(items) if total is None and isinstance(items, Sized) else total
         if total == 1:
             return items
         return (self._draw if sys.stderr.isatty() else self._log)(items, label, total, done)
 
-    def _draw(self, items: Iterable[T], label: str, total: int | None, done: int) -> Iterator[T]:
+    def _draw[T](self, items: Iterable[T], label: str, total: int | None, done: int) -> Iterator[T]:
         from rich.console import Console
         from rich.progress import BarColumn, Progress
 
@@ -113,7 +113,7 @@ class Bars:
                 )
                 yield item
 
-    def _log(self, items: Iterable[T], label: str, total: int | None, done: int) -> Iterator[T]:
+    def _log[T](self, items: Iterable[T], label: str, total: int | None, done: int) -> Iterator[T]:
         start = logged = time.monotonic()
         pause = LOG_SECONDS
         for count, item in enumerate(items, done + 1):

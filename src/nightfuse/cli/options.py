@@ -20,7 +20,7 @@ PATH_TYPES = (Path, Path | None, list[Path], list[Path] | None)
 def _frame_rate(text: str) -> Fraction:
     try:
         rate = Fraction(text).limit_denominator(1001)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         rate = Fraction(0)
     if not 0 < rate <= 1000:
         raise NightfuseError(f"--fps {text}: give frames a second, up to 1000, such as 25 or 30000/1001")

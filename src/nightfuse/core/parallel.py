@@ -6,10 +6,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count, takewhile
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-T = TypeVar("T")
-R = TypeVar("R")
 AHEAD = 4  # items that `prefetch` holds
 
 
@@ -22,12 +20,12 @@ class Pool(NamedTuple):
 
 def core_count() -> int:
     """The cores that this process may use, which in a container can be fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def parallel_map(
+def parallel_map[T, R](
     work: Callable[[T], R], items: Iterable[T], pool: Pool | None = None, *, threads: int | None = None
-) -> Generator[R, None, None]:
+) -> Generator[R]:
     """`map` on `pool`, or else on threads: NumPy, OpenCV and ONNX Runtime release the GIL."""
     if threads == 1 and pool is None:
         yield from map(work, items)
@@ -48,7 +46,7 @@ def parallel_map(
                 future.cancel()
 
 
-def prefetch(items: Iterable[T]) -> Iterator[T]:
+def prefetch[T](items: Iterable[T]) -> Iterator[T]:
     """Take `items` in another thread, a few ahead. Its errors are raised here."""
     iterator, end = iter(items), object()
     with ThreadPoolExecutor(1) as thread:

@@ -33,7 +33,7 @@ class Labelling(NamedTuple):
     basis: Literal["masks", "chosen", "assumed"]
 
     @classmethod
-    def of(cls, labels: Iterable[Path], chosen: Sequence[int]) -> "Labelling":
+    def of(cls, labels: Iterable[Path], chosen: Sequence[int]) -> Labelling:
         if not are_masks(labels):
             return cls(sorted(set(chosen)), "chosen") if chosen else cls([PERSON_CLASS], "assumed")
         if chosen and not set(chosen) & set(MASK_LEVELS):

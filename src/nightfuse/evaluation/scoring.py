@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -11,7 +11,6 @@ import numpy as np
 
 from nightfuse.core.errors import NightfuseError, concerning
 from nightfuse.core.files import read_bytes
-from nightfuse.core.lazy import lazy
 from nightfuse.core.parallel import Pool
 from nightfuse.core.progress import SILENT, Progress
 from nightfuse.evaluation.entrants import CAMERAS, Entrant
@@ -98,7 +97,7 @@ class Evaluation:
     labels: Reading | None
     detector: str | None
 
-    @lazy
+    @cached_property
     def measures(self) -> list[str]:
         """The metrics, and those of `LOST` and `AP50` that have anybody to count."""
         lost = self.labels and self.labels.are_people and any(row.lost for row in self.rows)
@@ -133,7 +132,7 @@ class ScoreJob:
     protocol: str = "standard"
     metrics: Sequence[str] | None = None
     classes: Sequence[int] = ()  # of people, in the labels; by default, decided from them
-    detector: "StockDetector | None" = None
+    detector: StockDetector | None = None
     threads: int | None = None
 
     def __call__(self, task: Task, result: Result) -> Scored:

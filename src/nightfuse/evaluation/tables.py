@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from rich.cells import cell_len, set_cell_size
 
 from nightfuse.core.errors import one_line
-from nightfuse.core.lazy import lazy
 from nightfuse.core.spreadsheet import csv_text
 from nightfuse.metrics.spec import Direction
 
@@ -56,7 +56,7 @@ class Table:
     def caption(self) -> str:
         return f"Protocol {self.protocol}. {self.note}".strip()
 
-    def without(self, names: Collection[str]) -> "Table":
+    def without(self, names: Collection[str]) -> Table:
         """The rest are ranked among themselves."""
         return replace(self, rows=[row for row in self.rows if row[0] not in names])
 
@@ -118,7 +118,7 @@ class Table:
             ]
         )
 
-    @lazy
+    @cached_property
     def _places(self) -> dict[str, int]:
         return {column: _decimals(self._values(column)) for column in self.columns}
 
@@ -129,7 +129,7 @@ class Table:
         lines = self._cells(str, ("{}",) * 3)
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
         return [
-            "  ".join([set_cell_size(name, widths[0]), *map(str.rjust, cells, widths[1:])])
+            "  ".join([set_cell_size(name, widths[0]), *map(str.rjust, cells, widths[1:], strict=True)])
             for name, *cells in lines
         ]
 

@@ -29,7 +29,7 @@ class Truth(NamedTuple):
     ignored: np.ndarray  # crowds, and people who are mostly outside: neither to be found, nor false alarms
 
     @classmethod
-    def of(cls, annotation: Annotation, whole: Size, corner: tuple[int, int], size: Size) -> "Truth":
+    def of(cls, annotation: Annotation, whole: Size, corner: tuple[int, int], size: Size) -> Truth:
         people, crowds = (
             each - np.array(corner * 2, np.float32)
             for each in (annotation.boxes_in(whole), annotation.crowds_in(whole))

@@ -62,7 +62,7 @@ VIDEO_BLACK, VIDEO_WHITE = 16, 235
 
 
 @cache
-def colours(palette: str) -> "np.ndarray":
+def colours(palette: str) -> np.ndarray:
     """uint8 (256, 3), for a value of the tables above."""
     import cv2
     import numpy as np

@@ -38,7 +38,7 @@ class Shot:
     missing: tuple[str, ...] = ()  # "ir", "visible": the cameras of a sequence that are out just now
     grey_rig: bool = False  # while the visible is out: whether its frames are grey
 
-    def copy(self) -> "Shot":
+    def copy(self) -> Shot:
         ir, visible = (None if picture is None else picture.copy() for picture in (self.ir, self.visible))
         return replace(self, ir=ir, visible=visible)
 

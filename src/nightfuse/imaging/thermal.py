@@ -26,7 +26,7 @@ class ThermalRange(NamedTuple):
     hottest: float
 
     @classmethod
-    def fixed(cls, low: float, high: float) -> "ThermalRange":
+    def fixed(cls, low: float, high: float) -> ThermalRange:
         return cls(low, low, high, high)
 
     def apply(self, ir: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ class Thermometer(NamedTuple):
         emissivity: float | None = None,
         distance: float | None = None,
         reflected: Temperature | None = None,
-    ) -> "Thermometer":
+    ) -> Thermometer:
         """`ir_unit` is for files that do not say. A choice that cannot be honoured is an error."""
         if isinstance(told, Unit) and ir_unit not in (None, told):
             raise NightfuseError(

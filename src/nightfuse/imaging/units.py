@@ -26,7 +26,7 @@ class Unit(NamedTuple):
     step: float = 1.0
 
     @classmethod
-    def parse(cls, given: object) -> "Unit":
+    def parse(cls, given: object) -> Unit:
         """From C, F or K, perhaps after a step: 0.01K, 1/64K."""
         if isinstance(given, cls):
             return given
@@ -64,7 +64,7 @@ class Temperature(NamedTuple):
     scale: str | None = None  # None for a bare number
 
     @classmethod
-    def parse(cls, given: object) -> "Temperature":
+    def parse(cls, given: object) -> Temperature:
         """Raises ValueError or TypeError, for the caller to word."""
         if isinstance(given, cls):
             return given
@@ -90,7 +90,7 @@ class Span(NamedTuple):
     scale: str | None = None
 
     @classmethod
-    def parse(cls, given: Any) -> "Span":
+    def parse(cls, given: Any) -> Span:
         """From LO:HI or a pair. An end that is left out is infinite. Raises as `Temperature.parse` does."""
         if isinstance(given, cls):
             return given

@@ -122,7 +122,7 @@ def _stated_size(path: Path) -> Size:
     try:
         with path.open("rb") as file:
             header = decoders.read_header(file)
-    except (OSError, NightfuseError):  # text has no header, and faults are reported when the file is read
+    except OSError, NightfuseError:  # text has no header, and faults are reported when the file is read
         return -1, -1
     return exif.turn_size(header.size, header.orientation)
 

@@ -80,7 +80,7 @@ def _position(gps: dict[int, Any]) -> tuple[float | None, ...]:
         latitude = _degrees(gps[GPS.GPSLatitude], gps[GPS.GPSLatitudeRef], "NS")
         longitude = _degrees(gps[GPS.GPSLongitude], gps[GPS.GPSLongitudeRef], "EW")
         altitude = float(gps.get(GPS.GPSAltitude, math.nan))
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return ()
     # Without a fix, cameras write zeros, or call it void.
     if (

@@ -136,7 +136,7 @@ def _read(path: Path) -> Tags:
     gps = gps if max(gps, default=0) < 32 else {}
     try:
         return Tags(main, details, gps, pose_in(packet if isinstance(packet, bytes) else b""))
-    except (ValueError, ExpatError, RecursionError):
+    except ValueError, ExpatError, RecursionError:
         return Tags(main, details, gps, notes=(UNREADABLE.format("XMP", path),))
 
 

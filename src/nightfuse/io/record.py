@@ -20,7 +20,7 @@ class Stamp(NamedTuple):
     modified: int  # in nanoseconds
 
     @classmethod
-    def of(cls, path: Path) -> "Stamp | None":
+    def of(cls, path: Path) -> Stamp | None:
         with suppress(OSError):
             return cls((status := os.stat(path)).st_size, status.st_mtime_ns)  # noqa: PTH116
         return None
@@ -42,7 +42,7 @@ class Run:
         return {"settings": self.settings, "inputs": self.inputs}
 
     @classmethod
-    def from_fields(cls, fields: Fields) -> "Run":
+    def from_fields(cls, fields: Fields) -> Run:
         inputs = {
             name: [Source(path and os.fspath(path), _stamp(stamp)) for path, stamp in sources]
             for name, sources in fields["inputs"].items()
@@ -77,7 +77,7 @@ class Record:
         )
 
     @classmethod
-    def read(cls, folder: Path) -> "Record":
+    def read(cls, folder: Path) -> Record:
         data = read_bytes(folder / RUN_RECORD)
         with concerning(folder / RUN_RECORD), FORMAT.unpacking():
             fields = FORMAT.read_json(data)

@@ -30,7 +30,7 @@ def check_holds_degrees(path: Path) -> None:
         raise NightfuseError(f"{path}: --save-degrees writes a float TIFF; name a .tif file")
 
 
-def write_degrees(path: Path, degrees: np.ndarray, scale: str, carried: "Tags | None" = None) -> None:
+def write_degrees(path: Path, degrees: np.ndarray, scale: str, carried: Tags | None = None) -> None:
     """NaN is no data."""
     import tifffile
 

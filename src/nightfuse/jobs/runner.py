@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from nightfuse.alignment.transform import Alignment
 from nightfuse.core.errors import NightfuseError, StorageError, is_out_of_memory
-from nightfuse.core.lazy import lazy
 from nightfuse.core.parallel import Pool, core_count, parallel_map
 from nightfuse.core.progress import SILENT, Progress
 from nightfuse.core.sampling import spread
@@ -18,8 +18,6 @@ from nightfuse.methods.catalogue import calls_at_once, load_method
 from nightfuse.pipeline.fuser import Fuser
 from nightfuse.pipeline.result import Result
 from nightfuse.pipeline.settings import Settings
-
-R = TypeVar("R")
 
 PIXELS_AT_ONCE = 100_000_000  # over all threads, so that many cores do not multiply a large pair's memory
 SIZED_PAIRS = 16  # whose headers stand for the rest in that
@@ -107,7 +105,7 @@ class Runner:
         self._tell(_notes(result))
         return result
 
-    def each(
+    def each[R](
         self,
         work: Mapping[Pair, Callable[[Result], R]],
         label: str,
@@ -136,7 +134,7 @@ class Runner:
                 self._tell(outcome.notes)
                 yield pair, outcome.value
 
-    @lazy
+    @cached_property
     def _fusers(self) -> dict[Pair, Fuser]:
         return survey_rigs(self.settings, self.pairs, self.threads, self.progress)
 

@@ -73,7 +73,7 @@ def _ends_and_middle_first(group: list[Pair]) -> list[Pair]:
     return list(dict.fromkeys([*first, *spread(group, SURVEY_SHOTS)]))
 
 
-def _read(pairs: list[Pair], threads: int | None) -> Generator[Shot, None, None]:
+def _read(pairs: list[Pair], threads: int | None) -> Generator[Shot]:
     def read(pair: Pair) -> Shot | None:
         with suppress(NightfuseError):  # reported when the pair's own turn comes
             return read_shot(pair.ir, pair.visible)

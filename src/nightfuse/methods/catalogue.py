@@ -79,7 +79,7 @@ def spec_of(method: str | os.PathLike[str]) -> MethodSpec:
     return MethodSpec.of_model(path, stored_metadata(path))
 
 
-def load_method(method: str | os.PathLike[str], threads: int | None = None) -> "Method":
+def load_method(method: str | os.PathLike[str], threads: int | None = None) -> Method:
     """Loaded once a process, and again if its file changes: it may have been retrained."""
     path = model_file(method)
     if path is None:
@@ -96,14 +96,14 @@ def calls_at_once(methods: Iterable[str]) -> int:
 
 
 @lru_cache
-def _load_classical(spec: MethodSpec) -> "Method":
+def _load_classical(spec: MethodSpec) -> Method:
     from nightfuse.methods.contract import as_method
 
     return as_method(resolve_name(f"nightfuse.methods.{spec.function}"), spec)
 
 
 @lru_cache(maxsize=LOADED_MODELS)
-def _load_model(path: Path, threads: int | None, state: object) -> "Method":
+def _load_model(path: Path, threads: int | None, state: object) -> Method:
     from nightfuse.methods.models import load_model
 
     return load_model(path, threads)

@@ -45,7 +45,7 @@ def export(method: str | os.PathLike[str], output: Path) -> None:
         )
     else:
         before, after = steps.WHOLE, steps.FROM_LUMA.format(result) + steps.OWN_COLOUR
-    before = steps.LUMA + before + "".join(map(steps.FEED.format, ("thermal", "luma"), inputs))
+    before = steps.LUMA + before + "".join(map(steps.FEED.format, ("thermal", "luma"), inputs, strict=True))
     after += steps.TINTED if tint else steps.UNTINTED
     picture = f"uint8[height, width, {'channels' if tint else 3}]"
     signature = f"(uint8[height, width] ir, {picture} visible) => ({picture} fused)"

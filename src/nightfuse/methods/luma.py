@@ -7,12 +7,11 @@ before its finish, which may stretch them.
 """
 
 from contextlib import nullcontext
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from nightfuse.core.errors import NightfuseError
-from nightfuse.core.lazy import lazy
 from nightfuse.imaging.color import quantise, recolor, to_luma
 from nightfuse.methods.finish import FINISHED_FROM, Finish
 from nightfuse.methods.interface import UNIT
@@ -79,7 +78,7 @@ class FusedLuma:
                 "would show seams; export it with a free height and width"
             )
 
-    @lazy
+    @cached_property
     def _tiles_agree(self) -> bool:
         return tiles_agree(self.interface)
 

@@ -38,7 +38,7 @@ class MethodSpec:
         return self.kind in (Kind.LUMA, Kind.PIPELINE)
 
     @classmethod
-    def of_model(cls, path: Path, metadata: Fields) -> "MethodSpec":
+    def of_model(cls, path: Path, metadata: Fields) -> MethodSpec:
         """A graph without metadata is anybody's, and `probing` finds out how to run it."""
         stated = metadata.get("kind", Kind.LUMA)
         if stated not in (Kind.LUMA, Kind.MAPS, Kind.PIPELINE):

@@ -1,15 +1,13 @@
 """One 8-bit image with whatever the metrics derive from it, each computed once."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
 
 from nightfuse.imaging.color import to_luma
 from nightfuse.metrics.protocols import Protocol
-
-T = TypeVar("T")
 
 
 class Plane:
@@ -22,11 +20,11 @@ class Plane:
         self._colours = [Plane(channel, protocol) for channel in split]
 
     @property
-    def channels(self) -> Sequence["Plane"]:
+    def channels(self) -> Sequence[Plane]:
         """R, G and B, where the picture has them and the protocol reads them; else the luma alone."""
         return self._colours or [self]
 
-    def derived(self, compute: Callable[..., T], *others: "Plane") -> T:
+    def derived[T](self, compute: Callable[..., T], *others: Plane) -> T:
         """`compute(self, *others)`."""
         if (key := (compute, *others)) not in self._derived:
             self._derived[key] = compute(self, *others)

@@ -34,7 +34,7 @@ class Moments:
         self.mean = window.mean(image)
         self.variance = self.covariance(self)
 
-    def covariance(self, other: "Moments") -> np.ndarray:
+    def covariance(self, other: Moments) -> np.ndarray:
         mean_product = self.window.mean(cv2.multiply(self.image, other.image, dtype=self._product_type))
         result = np.empty(self.mean.shape, np.float32)
         for rows in strips(result):

@@ -46,7 +46,7 @@ def parse_score(given: Any) -> float:
     raise NightfuseError(f"the threshold must be a number from 0 to 1, not {given!r}")
 
 
-def parse_align(align: Any) -> "str | Alignment | Matrix | None":
+def parse_align(align: Any) -> str | Alignment | Matrix | None:
     if align is None or (isinstance(align, str) and align in ALIGN_WORDS):
         return align
     from nightfuse.alignment.inline import from_word
@@ -64,14 +64,14 @@ def parse_align(align: Any) -> "str | Alignment | Matrix | None":
         return Alignment.load(align)
     try:
         rows = tuple(tuple(map(float, row)) for row in align)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         rows = ()
     if [len(row) for row in rows] not in ([3, 3], [3, 3, 3]):
         raise NightfuseError("align must be auto, stretch, an Alignment, its file, or a 3x3 or 2x3 matrix")
     return (*rows, (0.0, 0.0, 1.0))[:3]
 
 
-def store_align(align: "str | Alignment | Matrix | None") -> object:
+def store_align(align: str | Alignment | Matrix | None) -> object:
     if align is None or isinstance(align, str):
         return align
     return json.loads(json.dumps(align)) if isinstance(align, tuple) else align.to_json()
@@ -88,7 +88,7 @@ def parse_range(given: Any) -> tuple[float, float] | Span | None:
         return None
     try:
         span = Span.parse(given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise NightfuseError(
             f"the infrared range {given!r} must be auto or LO:HI, such as 6000:7700 or 20C:60C"
         ) from None

@@ -49,7 +49,7 @@ class Fuser:
         self._method = load_method(self.settings.method, threads)
 
     @classmethod
-    def for_files(cls, settings: Settings, threads: int | None = None) -> "Fuser":
+    def for_files(cls, settings: Settings, threads: int | None = None) -> Fuser:
         """For the commands. It holds no loaded model, so that it can be sent to a worker."""
         fuser = cls.__new__(cls)
         fuser.settings, fuser.threads, fuser.rig = settings, threads, Rig(settings, from_files=True)

@@ -1,7 +1,7 @@
 """All that is known of one shot once it has been through a rig."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ import numpy as np
 from nightfuse.alignment.overlay import Overlay
 from nightfuse.core.errors import NightfuseError, concerning
 from nightfuse.core.files import PathLike, check_outputs
-from nightfuse.core.lazy import lazy
 from nightfuse.imaging.color import to_rgb
 from nightfuse.imaging.geometry import Size, size_of, size_text
 from nightfuse.imaging.planes import Planes
@@ -59,7 +58,7 @@ class Result:
         self._threads, self._method = threads, method
         self._overlay = _overlay(self.alignment) if self.alignment else None
 
-    def using(self, **changes: Any) -> "Result":
+    def using(self, **changes: Any) -> Result:
         """The same registration, drawn under other settings such as `method`."""
         if fixed := changes.keys() & set(names_in("rig")):
             raise NightfuseError(f"another {min(fixed)} needs the pair to be processed again")
@@ -74,7 +73,7 @@ class Result:
         """In a sequence, those of "ir" and "visible" that gave no frame. The picture says so too."""
         return self.shot.missing
 
-    @lazy
+    @cached_property
     def picture(self) -> np.ndarray:
         """uint8, in the chosen style."""
         return style_of(self).draw(self)
@@ -95,12 +94,12 @@ class Result:
         placed = self.place(own).clip(np.fmin.reduce(own, None), np.fmax.reduce(own, None))  # cubic overshoot
         return np.where(self.covered, self.spread(placed), np.float32(np.nan))
 
-    @lazy
+    @cached_property
     def gauge(self) -> Gauge:
         """What the levels stand for."""
         return Gauge(self.shot, self.settings, self.thermal_range)
 
-    @lazy
+    @cached_property
     def hottest(self) -> Spot | None:
         """The hottest pixel that the picture shows, in its frame."""
         if self.shot.ir is None:
@@ -135,18 +134,18 @@ class Result:
         visible, tint = Planes(self.shot.visible, self.shot.chroma), self.settings.style == DEFAULT_STYLE
         return compose_planes(self._method, self.placed, visible, self._overlay, tint=tint)
 
-    @lazy
+    @cached_property
     def ir(self) -> np.ndarray:
         """The aligned infrared as white-hot uint8, and 0 where it saw nothing."""
         if self.levels is None:
             return np.zeros(self.covered.shape, np.uint8)
         return self.spread(self.placed)
 
-    @lazy
+    @cached_property
     def visible(self) -> np.ndarray | None:
         return None if self.shot.visible is None else self._framed(self.shot.visible)
 
-    @lazy
+    @cached_property
     def covered(self) -> np.ndarray:
         """bool: where the infrared saw the scene."""
         if self.levels is None:
@@ -154,7 +153,7 @@ class Result:
             return np.zeros(self.visible.shape[:2], bool)
         return self.spread(np.ones(self.placed.shape, np.uint8)).view(bool)
 
-    @lazy
+    @cached_property
     def people(self) -> Detections:
         """Those whom the infrared sees, in the picture's frame."""
         return self.find_people(self.settings.least_score)
@@ -172,14 +171,14 @@ class Result:
         stretch = np.eye(2) if self.alignment is None else self.alignment.matrix[:2, :2]
         return tracker.update(seconds, found, None if self.levels is None else self._searched, stretch)
 
-    def as_searched(self) -> "Result":
+    def as_searched(self) -> Result:
         """The same shot without a fixed range, for other finders of people."""
         if self.levels is None or not self.settings.ir_range:
             return self
         registration = self._registration._replace(levels=self._searched, thermal_range=None)
         return Result(self.shot, registration, replace(self.settings, ir_range=None), self._threads)
 
-    @lazy
+    @cached_property
     def _searched(self) -> np.ndarray:
         assert self.levels is not None
         return own_levels(self.shot, self.settings) if self.settings.ir_range else self.levels
@@ -202,7 +201,7 @@ class Result:
             )
         return picture
 
-    @lazy
+    @cached_property
     def placed(self) -> np.ndarray:
         """The levels over the overlay's window."""
         assert self.levels is not None

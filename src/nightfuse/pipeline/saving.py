@@ -29,7 +29,7 @@ def check_for_video(settings: Settings) -> None:
         raise NightfuseError(f"{chosen[0]} is for pictures, not for video")
 
 
-def save(result: "Result", path: Path) -> tuple[str, ...]:
+def save(result: Result, path: Path) -> tuple[str, ...]:
     """Returns notes."""
     settings = result.settings
     check_format(path, settings)
@@ -49,7 +49,7 @@ def save(result: "Result", path: Path) -> tuple[str, ...]:
     return tags.notes if tags else ()
 
 
-def _tags(shot: Shot, size: Size, *, unaligned: bool) -> "Tags":
+def _tags(shot: Shot, size: Size, *, unaligned: bool) -> Tags:
     """The file of the camera in whose frame the output lies is asked first."""
     from nightfuse.io.metadata import gather_tags
 

@@ -70,7 +70,7 @@ class Settings:
         "|".join(STYLES),
         parse=conversions.one_of("style", STYLES),
     )
-    align: "str | Alignment | Matrix | None" = _declare(
+    align: str | Alignment | Matrix | None = _declare(
         None,
         "rig",
         "By default, only if the sizes differ or the views are plainly not the same.",
@@ -144,7 +144,7 @@ class Settings:
             object.__setattr__(self, name, setting.parse(getattr(self, name)))
 
     @property
-    def given_align(self) -> "str | Alignment | Matrix | None":
+    def given_align(self) -> str | Alignment | Matrix | None:
         """None where the pictures must tell it."""
         return None if self.align == "auto" else self.align
 
@@ -167,7 +167,7 @@ class Settings:
     def least_score(self) -> float:
         return DEFAULT_THRESHOLD if self.threshold is None else self.threshold
 
-    def portable(self) -> "Settings":
+    def portable(self) -> Settings:
         """The same in any working directory."""
         spotter = self.spotter and str(Path(self.spotter).absolute())
         return replace(self, method=portable(self.method), spotter=spotter)
@@ -178,7 +178,7 @@ class Settings:
         return {name: value for name, value in stored.items() if value is not None}
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Settings":
+    def from_record(cls, record: Mapping[str, Any]) -> Settings:
         """A missing key has its default, so a record from before a setting existed needs no upgrade."""
         for name, value in record.items():
             if name not in SETTINGS:
@@ -187,7 +187,7 @@ class Settings:
                 raise NightfuseError(f"the setting {name} must be true or false, not {value!r}")
         return cls(**{name: SETTINGS[name].restore(value) for name, value in record.items()})
 
-    def differences(self, other: "Settings", scope: Scope | None = None) -> list[str]:
+    def differences(self, other: Settings, scope: Scope | None = None) -> list[str]:
         """The options in which the two differ, spelt as on the command line."""
         ours, theirs = self.record(scope), other.record(scope)
         return [flag(name) for name in names_in(scope) if ours.get(name) != theirs.get(name)]

@@ -38,7 +38,9 @@ class Canvas(NamedTuple):
         """The part that lies in the visible, as a window of that and as one of the canvas."""
         bounds = np.clip([self.corner, self.corner + self.extent], 0, visible_size)
         ours = np.rint((bounds - self.corner) / self.scale).astype(int)
-        return tuple(map(slice, *bounds[:, ::-1])), tuple(map(slice, *ours[:, ::-1]))
+        return tuple(map(slice, *bounds[:, ::-1], strict=True)), tuple(
+            map(slice, *ours[:, ::-1], strict=True)
+        )
 
 
 @lru_cache(maxsize=2)

@@ -21,7 +21,7 @@ BORDER, BORDER_SIDE = (0, 255, 255), 1000  # and the picture's pixels for each o
 RIM = 16  # of 255: a pixel with a larger share of a hole would look cold
 
 
-def heat(result: "Result") -> np.ndarray:
+def heat(result: Result) -> np.ndarray:
     """The thermal in a palette, with the photo's edges and outlines; the photo wherever no heat is shown."""
     if result.levels is None:
         assert result.visible is not None
@@ -46,13 +46,13 @@ def _table(palette: str) -> np.ndarray:
     return colours(PALETTES[palette]).reshape(256, 1, 3)
 
 
-def unmeasured(result: "Result") -> np.ndarray | None:
+def unmeasured(result: Result) -> np.ndarray | None:
     """bool over the infrared's window. It takes in the rim that resampling mixes with a hole."""
     holes = None if result.shot.ir is None else find_holes(result.shot.ir)
     return None if holes is None or not holes.any() else result.place(holes * np.uint8(255)) > RIM
 
 
-def _over(painted: np.ndarray, photo: np.ndarray | None, result: "Result") -> np.ndarray:
+def _over(painted: np.ndarray, photo: np.ndarray | None, result: Result) -> np.ndarray:
     """The photo shows outside an isotherm and where there is no data; without one, grey and checks do."""
     if isotherm := result.settings.isotherm:
         inside = (result.place(result.gauge.within(isotherm) * np.uint8(255)) >= 128).view(np.uint8)

@@ -23,7 +23,7 @@ UNSHOWN = 70  # the grey of what an isotherm leaves out
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 
 
-def annotated(picture: np.ndarray, result: "Result", *, legend: bool) -> np.ndarray:
+def annotated(picture: np.ndarray, result: Result, *, legend: bool) -> np.ndarray:
     """An RGB copy, enlarged if it is too small to write on."""
     if size_of(picture) == result.frame_size:
         shown = legible(result.frame_size)
@@ -38,7 +38,7 @@ def annotated(picture: np.ndarray, result: "Result", *, legend: bool) -> np.ndar
     return _with_legend(picture, result, size, column) if legend else picture
 
 
-def _with_legend(picture: np.ndarray, result: "Result", size: int, column: int) -> np.ndarray:
+def _with_legend(picture: np.ndarray, result: Result, size: int, column: int) -> np.ndarray:
     """Wider by a strip at `column`, right of what it describes, so that it hides nothing."""
     rows, columns = max(len(picture), LEAST_HEIGHT * size), picture.shape[1]
     strip = np.full((rows, LEGEND_WIDTH * size, 3), PAPER, np.uint8)
@@ -49,7 +49,7 @@ def _with_legend(picture: np.ndarray, result: "Result", size: int, column: int) 
     return np.hstack([picture[:, :column], strip, picture[:, column:]])
 
 
-def _draw_scale(strip: np.ndarray, result: "Result", size: int) -> None:
+def _draw_scale(strip: np.ndarray, result: Result, size: int) -> None:
     top, bottom, left, right = round(2.4 * size), len(strip) - size, round(0.8 * size), round(1.9 * size)
     levels, stroke = np.linspace(255, 0, bottom - top + 1), max(1, size // 14)
     bar = coloured(np.rint(levels).astype(np.uint8)[:, None], result.settings.palette)
@@ -73,7 +73,7 @@ def _draw_scale(strip: np.ndarray, result: "Result", size: int) -> None:
     strip[top : bottom + 1, left - 4 * stroke : left - 2 * stroke][dashes] = INK
 
 
-def _labels(result: "Result", levels: np.ndarray, size: int) -> dict[int, str]:
+def _labels(result: Result, levels: np.ndarray, size: int) -> dict[int, str]:
     """By row. An end that readings go past says so; in a video always, so that it does not blink."""
     scale, isotherm = result.settings.shown_scale, result.settings.isotherm
     moving = result.shot.time is not None
@@ -89,7 +89,7 @@ def _labels(result: "Result", levels: np.ndarray, size: int) -> dict[int, str]:
     return labels
 
 
-def _mark_hottest(picture: np.ndarray, result: "Result", shown: Size, size: int) -> None:
+def _mark_hottest(picture: np.ndarray, result: Result, shown: Size, size: int) -> None:
     """In place. The picture's top left part shows the result's frame at the size `shown`."""
     if (spot := result.hottest) is None:
         return

@@ -16,7 +16,7 @@ SIDE_A_PIXEL = 640  # of the picture, for each pixel of a line's width
 LEAST_FILL, LEAST_HEIGHT = 0.15, 24  # a silhouette that fills less of its box, or is smaller, gets a box
 
 
-def people(result: "Result") -> np.ndarray:
+def people(result: Result) -> np.ndarray:
     """The method's picture with each person outlined."""
     return outlined(result.fuse(tint=True), result.people)
 

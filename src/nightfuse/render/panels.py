@@ -31,7 +31,7 @@ def panel_pitch(panel: Size) -> int:
     return max(panel[0], LONGEST_CAPTION * size) + size // 3
 
 
-def panels(result: "Result") -> np.ndarray:
+def panels(result: Result) -> np.ndarray:
     """All of one size. A video always has three, so that it keeps its shape when a camera drops out."""
     seen, alone = result.levels is not None, result.visible is None
     ir = to_rgb(result.ir) if alone else coloured(result.ir, result.settings.palette)

@@ -18,7 +18,7 @@ class Style(NamedTuple):
     shows_people: bool = False  # then a video's people are followed, so that they are drawn steadily
     shows_palette: bool = False
 
-    def draw(self, result: "Result") -> "np.ndarray":
+    def draw(self, result: Result) -> np.ndarray:
         """With the legend and the marker, if they are asked for, and a notice if a camera is out."""
         picture, legend = _function(self.function)(result), result.settings.legend and self.shows_palette
         if legend or result.settings.hot_spot:
@@ -26,22 +26,22 @@ class Style(NamedTuple):
         return _function("outage:marked")(picture, result.shot) if result.missing else picture
 
 
-def _function(name: str) -> "Callable[..., np.ndarray]":
+def _function(name: str) -> Callable[..., np.ndarray]:
     return pkgutil.resolve_name(f"nightfuse.render.{name}")
 
 
-def style_of(result: "Result") -> Style:
+def style_of(result: Result) -> Style:
     """A thermal picture alone has nothing to be fused with, so by default it is shown as heat."""
     name, alone = result.settings.style, result.shot.visible is None and not result.missing
     return STYLES["heat" if name == DEFAULT_STYLE and alone else name]
 
 
-def fused(result: "Result") -> "np.ndarray":
+def fused(result: Result) -> np.ndarray:
     """The method's picture."""
     return result.fuse(tint=True)
 
 
-def plain(result: "Result") -> "np.ndarray":
+def plain(result: Result) -> np.ndarray:
     """The same in the visible's own colours, without any that stand for heat."""
     return result.fuse(tint=False)
 

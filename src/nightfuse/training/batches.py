@@ -3,18 +3,16 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec
 
 import torch
 from torch import Tensor
 
 from nightfuse.core.errors import NightfuseError
 
-P = ParamSpec("P")
 STRAY = 0.5  # by which noise or resampling may take a source outside 0-1
 
 
-def on_batches(min_side: int = 1) -> Callable[[Callable[P, Tensor]], Callable[P, Tensor]]:
+def on_batches[**P](min_side: int = 1) -> Callable[[Callable[P, Tensor]], Callable[P, Tensor]]:
     """Refuse tensors that would broadcast to a wrong figure, and compute in float32 at least."""
 
     def decorate(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
@@ -35,7 +33,7 @@ def on_batches(min_side: int = 1) -> Callable[[Callable[P, Tensor]], Callable[P,
     return decorate
 
 
-def with_checked_values(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+def with_checked_values[**P](function: Callable[P, Tensor]) -> Callable[P, Tensor]:
     """For users' tensors. Our own trainer knows its scale, and spares a GPU the wait for the answer."""
     signature = inspect.signature(function)
 

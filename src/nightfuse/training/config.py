@@ -135,7 +135,7 @@ class TrainConfig(Section):
     def box_classes(self) -> Sequence[int | str]:
         return ()
 
-    def fitted_to(self, data: PatchSet) -> "TrainConfig":
+    def fitted_to(self, data: PatchSet) -> TrainConfig:
         """This config with the values that come from the training set filled in."""
         return self
 

@@ -27,7 +27,7 @@ class Sample(NamedTuple):
     def nbytes(self) -> int:
         return sum(part.nbytes for part in self if part is not None)
 
-    def window(self, top: int, left: int, side: int, least: int) -> "Sample":
+    def window(self, top: int, left: int, side: int, least: int) -> Sample:
         """Up to `side` pixels each way, mirrored out to `least` where the pictures end sooner."""
 
         def cut(picture: np.ndarray) -> np.ndarray:

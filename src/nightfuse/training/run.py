@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import TypeVar
 
 import tomli_w
 
@@ -37,8 +36,6 @@ LOSS_PLOT, SAMPLES = "loss.png", "samples.png"
 OUTPUTS = MODEL, WEIGHTS, LOSS_PLOT, SAMPLES, CHECKPOINT
 NEXT_STAGE = "then"
 CALIBRATION_PATCHES = 128
-
-S = TypeVar("S", bound=Section)
 
 
 def train(
@@ -193,7 +190,7 @@ def _continuing(config: TrainConfig, record: Record) -> TrainConfig:
     return config
 
 
-def _filled_from(before: S, now: S) -> S:
+def _filled_from[S: Section](before: S, now: S) -> S:
     """`now`, with the value of `before` for each key that it was not given."""
     values = {}
     for key, value in now:

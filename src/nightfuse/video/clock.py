@@ -20,12 +20,12 @@ class Stamps(NamedTuple):
     by_decoding: bool = False  # a frame is due when the decoder gives it up, whatever its own stamp says
 
     @classmethod
-    def stated(cls, stream: av.VideoStream) -> "Stamps":
+    def stated(cls, stream: av.VideoStream) -> Stamps:
         origin = (stream.start_time or 0) * stream.time_base
         return cls(origin, origin)
 
     @classmethod
-    def probe(cls, container: InputContainer, stream: av.VideoStream) -> "Stamps":
+    def probe(cls, container: InputContainer, stream: av.VideoStream) -> Stamps:
         """Reads the first packets, to see whether frames that are stored out of order say when they show."""
         delay = stream.cctx.reorder_depth
         packets = [packet for packet in islice(container.demux(stream), PROBE_PACKETS) if packet.size]

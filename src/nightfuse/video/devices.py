@@ -45,7 +45,7 @@ class Mode(NamedTuple):
     rate: Fraction | None = None
 
     @classmethod
-    def chosen(cls, options: Options) -> "Mode":
+    def chosen(cls, options: Options) -> Mode:
         """FFmpeg reads the values, since it has words for them too, such as hd720 and pal."""
         given = {name: options[name] for name in ("video_size", "framerate") if name in options}
         try:
@@ -56,7 +56,7 @@ class Mode(NamedTuple):
             raise OptionError("give video_size such as 640x480, and framerate such as 30") from None
         return cls(size if "video_size" in given else None, rate if "framerate" in given else None)
 
-    def allows(self, other: "Mode") -> bool:
+    def allows(self, other: Mode) -> bool:
         off = self.rate and other.rate and abs(other.rate / self.rate - 1) > RATE_TOLERANCE
         return self.size in (None, other.size) and not off
 

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
 import av
 import numpy as np
@@ -19,8 +18,6 @@ from nightfuse.imaging.shot import Shot
 from nightfuse.imaging.telemetry import without_telemetry
 from nightfuse.video.planes import to_planes
 from nightfuse.video.stacked import Stacked
-
-T = TypeVar("T")
 
 UNTAGGED = 2  # as FFmpeg numbers colour spaces
 SD_WIDTH, SD_HEIGHT = 1279, 576  # players take larger untagged video as BT.709, and the rest as BT.601
@@ -59,7 +56,7 @@ class _Filter:
         return frames
 
 
-def deinterlaced(
+def deinterlaced[T](
     frames: Iterable[tuple[T, av.VideoFrame | None]],
 ) -> Iterator[tuple[T, av.VideoFrame | None]]:
     """One frame for each, showing the moment of its first field. Each keeps the label that it came with."""

@@ -36,7 +36,7 @@ class Cameras:
         self._receivers: list[Receiver] = []
         self._patience = SECOND_CAMERA_SECONDS + abs(offset)
 
-    def __enter__(self) -> "Cameras":
+    def __enter__(self) -> Cameras:
         self._receivers = [Receiver(*each, self._news, self._progress) for each in self._sources]
         return self
 

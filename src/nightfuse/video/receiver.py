@@ -5,10 +5,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
+from functools import cached_property, partial
 
 from nightfuse.core.errors import NightfuseError
-from nightfuse.core.lazy import lazy
 from nightfuse.core.progress import Progress
 from nightfuse.imaging.shot import Shot
 from nightfuse.video import lag
@@ -25,7 +24,7 @@ class Arrival:
     def __init__(self, load: Callable[[], Shot | None], due: float, shelf_life: float) -> None:
         self._load, self.due, self.stale = load, due, due + shelf_life
 
-    @lazy
+    @cached_property
     def half(self) -> Shot | None:
         """Converted once, since a slow camera's frame serves several moments."""
         return self._load()

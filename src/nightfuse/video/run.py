@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from itertools import takewhile
-from typing import TypeVar
 
 from nightfuse.alignment.transform import Alignment
 from nightfuse.core.errors import AlignmentError, NightfuseError
@@ -26,8 +25,6 @@ from nightfuse.video.footage import Footage
 from nightfuse.video.frames import Frame, Source, shot_of
 from nightfuse.video.live import Cameras
 from nightfuse.video.timing import ROUNDING
-
-T = TypeVar("T")
 
 SURVEY_APART = 0.05  # seconds between the live frames of a survey, which the output waits for
 ALIGNING = "aligning the cameras, which takes some seconds; a file from `nightfuse align` saves that"
@@ -77,7 +74,7 @@ class Run:
         """SIGTERM and SIGHUP are how a service is meant to end a live run."""
         return self.interrupted and (not self._footage.live or signal.SIGINT in self._signals)
 
-    def __enter__(self) -> "Run":
+    def __enter__(self) -> Run:
         with self._footage.telling_a_swap(), ExitStack() as stack:
             samples = self._go_live(stack) if self._footage.live else None
             for note in self._fuser.rig.survey(samples or self._footage.timeline().samples(SURVEY_SHOTS)):
@@ -108,7 +105,7 @@ class Run:
     def __exit__(self, *error: object) -> None:
         self._stack.close()
 
-    def each(self, work: Callable[[Result], T]) -> Iterator[tuple[Result, T]]:
+    def each[T](self, work: Callable[[Result], T]) -> Iterator[tuple[Result, T]]:
         """Each frame's result with what `work` made of it, in order, though `work` runs side by side."""
         shots = self._noting_holes(self._shots())
         if self._timeline.infrared_leads and self._footage.visible and not self._footage.live:

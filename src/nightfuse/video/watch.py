@@ -36,7 +36,7 @@ def live(
     ir_options: GivenOptions = None,
     visible_options: GivenOptions = None,
     **settings: Any,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """A `Result` of the newest frames each time one is asked for. Leaving the loop closes the cameras.
 
     `settings` are `method` and those of `Fuser`.

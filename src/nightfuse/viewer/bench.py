@@ -93,7 +93,7 @@ class Bench:
             again = self._stills.scene(scene.item, replace(shot, visible=None), settings)
         return again.result
 
-    def player(self, item: Item) -> "Player":
+    def player(self, item: Item) -> Player:
         """Only one recording is open at a time. Cameras stay connected."""
         from nightfuse.viewer.playing import Player
 

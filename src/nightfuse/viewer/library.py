@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from nightfuse.core.errors import NightfuseError
-from nightfuse.core.lazy import lazy
 from nightfuse.core.locations import is_footage, is_live, is_url, public_name
 from nightfuse.core.progress import Progress
 from nightfuse.io.pairing import Pair, Pairing, find_pairs
@@ -52,7 +52,7 @@ class Item:
         folder, _, name = ("", "", self.name) if self.live else self.name.rpartition("/")
         return folder, name
 
-    @lazy
+    @cached_property
     def live(self) -> bool:
         return any(map(is_live, self.sources))
 
@@ -65,7 +65,7 @@ def items_of(pairing: Pairing, playback: Playback, *, dropped: bool = False) -> 
     ]
 
 
-def named_library(sources: Sequence[str], playback: Playback, progress: Progress) -> "Library":
+def named_library(sources: Sequence[str], playback: Playback, progress: Progress) -> Library:
     """What a command line stands for."""
     has_options = bool(playback.ir_options or playback.visible_options)
     if sources and is_footage(sources, has_options=has_options, has_rate=bool(playback.fps)):

@@ -54,7 +54,7 @@ class Recording:
     def __init__(self, footage: Footage, notes: Notes) -> None:
         self._footage, self._notes = footage, notes
         self.span: tuple[float, float] | None = footage.timeline().span
-        self._shots: Generator[Shot, None, None] | None = None
+        self._shots: Generator[Shot] | None = None
         self._recent: deque[Shot] = deque(maxlen=RECENT_FRAMES)
         self.leaps = 0
 
@@ -88,7 +88,7 @@ class Recording:
         self.close()
         self._shots, self.leaps = self._from(seconds), self.leaps + 1
 
-    def _from(self, seconds: float) -> Generator[Shot, None, None]:
+    def _from(self, seconds: float) -> Generator[Shot]:
         ir, visible, offset = self._footage[:3]
         # A little earlier, so that a slower camera's frame of this moment is among them.
         early = seconds - 2 * float(1 / min(source.rate for source in self._footage.sources))

@@ -27,7 +27,7 @@ def nearest(rgb: np.ndarray, table: np.ndarray, luma_weight: float) -> np.ndarra
 def look_up(picture: np.ndarray, palette: str) -> tuple[np.ndarray, np.ndarray]:
     """uint8 levels, and each pixel's distance in RGB from the colour of its level."""
     red, green, blue = cv2.split(picture >> (8 - BITS))
-    cells = red.astype(np.int32) << 2 * BITS | green.astype(np.int32) << BITS | blue
+    cells: np.ndarray = red.astype(np.int32) << 2 * BITS | green.astype(np.int32) << BITS | blue
     memo, table = _memo(palette), colours(palette)
     found = memo.take(cells)
     if (unseen := found == UNSEEN).any():

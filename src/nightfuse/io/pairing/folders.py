@@ -60,7 +60,7 @@ def find_pairs(
 
 def pair_files(paths: Iterable[Path], folders: Iterable[tuple[str, ...]] | None = None) -> Pairing:
     """Pair loose files by their names, and by the `folders` that each is said to come from."""
-    files = map(File.at, paths) if folders is None else map(File.at, paths, folders)
+    files = map(File.at, paths) if folders is None else map(File.at, paths, folders, strict=True)
     return _account_for({file: read_file(file) for file in files}, thermal_alone=False)
 
 

@@ -36,7 +36,7 @@ class File:
     suffix: str  # in lower case
 
     @classmethod
-    def at(cls, path: Path, folder: tuple[str, ...] = ()) -> "File":
+    def at(cls, path: Path, folder: tuple[str, ...] = ()) -> File:
         return cls(path, folder, path.stem, path.suffix.lower())
 
     @property

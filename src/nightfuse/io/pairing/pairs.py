@@ -20,7 +20,7 @@ class Pair:
     def paths(self) -> list[Path]:
         return [self.ir, self.visible] if self.visible else [self.ir]
 
-    def absolute(self) -> "Pair":
+    def absolute(self) -> Pair:
         """For a process with another working directory."""
         return Pair(self.name, self.ir.absolute(), self.visible and self.visible.absolute())
 

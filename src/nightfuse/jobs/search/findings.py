@@ -61,13 +61,13 @@ class Finding(NamedTuple):
     def has_cards(self) -> bool:
         return bool(self.card or not self.people) and all(each.card for each in self.sightings or ())
 
-    def named_as(self, pair: Pair) -> "Finding":
+    def named_as(self, pair: Pair) -> Finding:
         """By the paths as they were typed for this run, not a worker's or an earlier run's."""
         file = pair.ir if self.file == self.ir_file else pair.visible or pair.ir
         return self._replace(file=str(file), ir_file=str(pair.ir))
 
     @classmethod
-    def from_json(cls, stored: list[Any]) -> "Finding":
+    def from_json(cls, stored: list[Any]) -> Finding:
         file, ir_file, size, people, sightings, capture, card, *rest = stored
         if sightings is not None:
             sightings = [

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import TypeVar
 
 from nightfuse.core.progress import Progress
 from nightfuse.imaging.geometry import size_of
@@ -13,7 +12,6 @@ from nightfuse.people.detections import Detections
 from nightfuse.people.tracks import Track, Tracker
 from nightfuse.pipeline.result import Result
 
-T = TypeVar("T")
 Announce = Callable[[int, Person, str], None]  # a new sighting's id, where it is, and the clock's time
 
 LIVE_BOXES = 2000  # of one sighting; past that every second one goes, since a camera may watch for weeks
@@ -50,7 +48,9 @@ class Log:
         """Of the sightings that are over, in boxes."""
         return sum(len(each.path) + CARD_BOXES * bool(each.card) for each in self._over)
 
-    def track(self, items: Iterable[T], label: str, total: int | None = None, done: int = 0) -> Iterable[T]:
+    def track[T](
+        self, items: Iterable[T], label: str, total: int | None = None, done: int = 0
+    ) -> Iterable[T]:
         return self._progress.track(items, label, total, done)
 
     def note(self, message: str) -> None:

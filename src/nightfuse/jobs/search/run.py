@@ -219,7 +219,7 @@ def _write(search: Search, paths: Sequence[Path]) -> None:
 
 def _find(pair: Pair, cards: bool, result: Result) -> Finding:
     found, file = result.people, pair.ir if result.shot.visible is None else pair.visible or pair.ir
-    people = [*map(person_at, found.boxes, found.scores)]
+    people = [*map(person_at, found.boxes, found.scores, strict=True)]
     finding = Finding(str(file), str(pair.ir), size_of(found.mask), people, notes=result.notes)
     if not people:
         return finding

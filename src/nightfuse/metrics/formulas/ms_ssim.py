@@ -76,7 +76,7 @@ def _desired_at(a: Moments, b: Moments) -> _Desired:
 
 
 def _desired(a: Plane, b: Plane) -> list[_Desired]:
-    return list(map(_desired_at, a.derived(_scales), b.derived(_scales)))
+    return list(map(_desired_at, a.derived(_scales), b.derived(_scales), strict=True))
 
 
 def multiscale_similarity(fused: Plane, a: Plane, b: Plane) -> float:

@@ -20,13 +20,13 @@ class Weights:
     padding: Padding = "zeros"  # of the convolutions
     bias: bool = True  # whether they have one
 
-    def __truediv__(self, name: str) -> "Weights":
+    def __truediv__(self, name: str) -> Weights:
         return replace(self, prefix=f"{self.prefix}{name}.")
 
-    def padded(self, padding: Padding) -> "Weights":
+    def padded(self, padding: Padding) -> Weights:
         return replace(self, padding=padding)
 
-    def unbiased(self) -> "Weights":
+    def unbiased(self) -> Weights:
         return replace(self, bias=False)
 
     def tensor(self, name: str, *shape: int) -> Tensor:

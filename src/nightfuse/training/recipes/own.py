@@ -52,7 +52,7 @@ class OwnConfig(TrainConfig):
     loss: OwnLoss = OwnLoss()
 
     @model_validator(mode="after")
-    def _can_train(self) -> "OwnConfig":
+    def _can_train(self) -> OwnConfig:
         if not self.loss.weights:
             raise NightfuseError("every loss has weight 0; give one a weight, such as loss.max_pixel=1")
         if self.loss.vif and self.patch_size < MIN_SIDE:

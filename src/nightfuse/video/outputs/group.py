@@ -76,7 +76,7 @@ class Outputs:
         if failure := self._review("; the other outputs go on"):
             raise failure
 
-    def __enter__(self) -> "Outputs":
+    def __enter__(self) -> Outputs:
         return self
 
     def __exit__(

@@ -90,7 +90,7 @@ class Publisher(Output):
                     av.open(self._url, "w", "rtsp", container_options=OPTIONS, timeout=SILENT_SECONDS), frame
                 )
                 muxer.write(frame)
-        except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
+        except av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError:
             raise _Refusal("the server refuses this user or password") from None
         except av.FFmpegError as error:  # its own text holds the whole URL
             timed_out = muxer is None and time.monotonic() - start >= SILENT_SECONDS
