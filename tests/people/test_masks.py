@@ -1,3 +1,4 @@
+import hashlib
 import os
 import sys
 from pathlib import Path
@@ -136,7 +137,7 @@ def test_mask_rcnn_loads_a_named_file_and_keeps_only_people(cli, small):
     weights["roi_heads.box_predictor.cls_score.bias"][1] = weights[
         "roi_heads.mask_predictor.mask_fcn_logits.bias"
     ][1] = 9
-    torch.save(weights, "people.pth")
+    torch.save(weights, "people.pth", _use_new_zipfile_serialization=False)  # as the published file is
     cli(
         "masks",
         save_pairs("data", small, "a"),
@@ -153,3 +154,25 @@ def test_mask_rcnn_loads_a_named_file_and_keeps_only_people(cli, small):
     for name, words in (("other.pth", "not the weights"), ("object.pth", "plain tensors")):
         with pytest.raises(NightfuseError, match=words):
             PersonSegmenter(Path(name))
+
+
+def test_mask_rcnns_published_file_is_fetched_once_and_checked(tmp_path, monkeypatch):
+    pytest.importorskip("torchvision", reason="needs the maskrcnn extra")
+    import torch
+
+    from nightfuse.people import maskrcnn
+
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path / "home"))
+    torch.save({"weight": torch.ones(2)}, saved := tmp_path / "saved.pth")
+    wrong = saved.copy(tmp_path / "model-00000000.pth")
+    right = saved.copy(tmp_path / f"model-{hashlib.sha256(saved.read_bytes()).hexdigest()[:8]}.pth")
+    for source, words in (
+        (wrong, "cannot be downloaded"),
+        (right, "not the weights"),
+        (right, "not the weights"),
+    ):
+        monkeypatch.setattr(maskrcnn, "PUBLISHED_URL", source.as_uri())
+        monkeypatch.setattr(maskrcnn, "build_model", torch.nn.Identity)
+        with pytest.raises(NightfuseError, match=words):
+            maskrcnn.PersonSegmenter()
+        source.unlink(missing_ok=True)

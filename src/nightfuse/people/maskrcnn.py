@@ -11,16 +11,18 @@ from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 
 from nightfuse.core.errors import NightfuseError
 from nightfuse.core.files import read_bytes
+from nightfuse.runtime.old_checkpoints import is_old, read_old
 
+PUBLISHED_URL = MaskRCNN_ResNet50_FPN_Weights.COCO_V1.url
 COCO_PERSON, COCO_CLASSES = 1, 91
 MIN_SCORE = MIN_MASK_PROBABILITY = 0.5
 
 
 class PersonSegmenter:
     def __init__(self, weights: Path | None = None) -> None:
-        """Without a file, torchvision downloads its published COCO weights once."""
+        """Without a file, torchvision's published COCO weights are downloaded once."""
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        tensors = _published() if weights is None else _read(weights)
+        tensors = _read(weights or _published())
         self._model = build_model()
         try:
             self._model.load_state_dict(tensors)
@@ -52,23 +54,30 @@ def people_mask(found: dict[str, Tensor]) -> np.ndarray:
     return (masks > MIN_MASK_PROBABILITY).any(dim=0).cpu().numpy() * np.uint8(255)
 
 
-def _published() -> dict[str, Tensor]:
-    published = MaskRCNN_ResNet50_FPN_Weights.COCO_V1
+def _published() -> Path:
+    """Where torchvision keeps them. Its own loader can no longer read so old a file without running it."""
+    name = PUBLISHED_URL.rpartition("/")[2]
+    path = Path(torch.hub.get_dir(), "checkpoints", name)
     try:
-        return published.get_state_dict(progress=False, check_hash=True, weights_only=True)
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            digest = path.stem.rpartition("-")[2]
+            torch.hub.download_url_to_file(PUBLISHED_URL, str(path), digest, progress=False)
     except (OSError, RuntimeError) as error:
         raise NightfuseError(
-            f"the Mask R-CNN weights cannot be downloaded; fetch {published.url.rpartition('/')[2]} from "
+            f"the Mask R-CNN weights cannot be downloaded; fetch {name} from "
             "download.pytorch.org/models and name it with --weights (in a config, masks.weights)"
         ) from error
+    return path
 
 
 def _read(path: Path) -> dict[str, Tensor]:
-    read_bytes(path, first=0)
+    is_pickles = is_old(read_bytes(path, first=2))
     try:
-        # `weights_only` reads tensors and refuses whatever else a pickle holds.
-        return (
-            load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-        )
-    except Exception as error:  # the two loaders' errors share no base class
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        if is_pickles:
+            return read_old(read_bytes(path), torch.from_numpy)
+        return torch.load(path, "cpu", weights_only=True)  # which refuses all but tensors
+    except Exception as error:  # the loaders' errors share no base class
         raise NightfuseError(f"{path}: not a .safetensors or .pth file of plain tensors") from error

@@ -117,10 +117,20 @@ class Touches:
         (generated(PUBLISHED["densefuse"]), "weights of DenseFuse, not of MMDRFuse"),
     ],
 )
-def test_a_wrong_checkpoint_gets_one_line(cli, stored, words):
-    torch.save(stored, "a.pth")
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_wrong_checkpoint_gets_one_line(cli, stored, words, zipped):
+    torch.save(stored, "a.pth", _use_new_zipfile_serialization=zipped)
     cli("import", "mmdrfuse", "a.pth", "-o", "a.onnx").refused("a.pth", words)
     assert [path.name for path in Path().iterdir()] == ["a.pth"]
+
+
+@given(st.floats(0, 1, exclude_max=True))
+def test_an_old_checkpoint_that_is_cut_short_never_passes(tmp_path_factory, share):
+    file = tmp_path_factory.getbasetemp() / "old.pth"
+    torch.save(TENSORS, file, _use_new_zipfile_serialization=False)
+    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+    with pytest.raises(NightfuseError, match=r"old\.pth"):
+        read_tensors([file])
 
 
 def test_what_is_no_checkpoint_gets_one_line(cli):

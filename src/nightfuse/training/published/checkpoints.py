@@ -16,6 +16,7 @@ from torch import Tensor
 from nightfuse.core.errors import NightfuseError
 from nightfuse.core.files import read_bytes
 from nightfuse.methods.published import CHECKPOINT_SUFFIXES, Published
+from nightfuse.runtime.old_checkpoints import is_old, read_old
 from nightfuse.training.published.tensorflow import read_bundle
 
 MAX_BYTES = 128 << 20  # the largest of these networks takes 20 MiB
@@ -106,8 +107,9 @@ def _read(path: Path) -> bytes:
 def _read_pytorch(path: Path) -> dict[str, Tensor]:
     data = _read(path)
     try:
-        if data.startswith(b"PK"):
-            _check_archive(path, zipfile.ZipFile(BytesIO(data)))
+        if is_old(data):
+            return dict(_flattened(read_old(data, torch.from_numpy)))
+        _check_archive(path, zipfile.ZipFile(BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):
             stored = torch.load(BytesIO(data), map_location="cpu", weights_only=True)
         return dict(_flattened(stored))
