@@ -1,18 +1,20 @@
 """What `swift` is taught, and how the weights of release 0.1.0 carry over."""
 
-from copy import deepcopy
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from support import ROOT
+from support import ROOT, save, save_pairs
 
+from nightfuse.core.progress import SILENT
 from nightfuse.imaging.color import to_luma
 from nightfuse.methods.catalogue import shipped_file
-from nightfuse.runtime.session import to_tensor
 from nightfuse.training.checkpoint import load_checkpoint
 from nightfuse.training.data import PatchSet, Sample, to_batch
-from nightfuse.training.networks.swift import SLIM, WIDE, Swift
+from nightfuse.training.loading import load_data
+from nightfuse.training.networks.plain_swift import PlainSwift
+from nightfuse.training.networks.swift import Swift
 from nightfuse.training.recipes import make_config
 from nightfuse.training.recipes.swift import added_grain
 from nightfuse.training.scenes import decoys
@@ -21,61 +23,70 @@ from nightfuse.training.scenes.variation import Scene, SwiftScenes
 
 RELEASED = ROOT / "tests/formats/swift-1/whole/model.safetensors"
 FIGURE = np.s_[80:150, 100:124]
+TINY = [f"--set={each}" for each in ("batch_size=2", "patch_size=96", "scenes.crop=64", "validation_pairs=0")]
 
 
-def restored(path, *, tint):
-    network = Swift(tint=tint).requires_grad_(False)
-    load_checkpoint(path).restore(network)
-    return network
+@pytest.fixture
+def train(cli, small, monkeypatch):
+    monkeypatch.setattr("nightfuse.training.run.write_graph", lambda *arguments: None)
+    save_pairs("data", small, "ab")
+    return lambda *options: cli("train", *options, "--method=swift", "--steps=2", *TINY, "-o", "run")
 
 
-def test_released_weights_give_the_same_tones_in_the_tinted_network(small):
-    pair = [torch.from_numpy(to_tensor(to_luma(image)[:96, :128] // 3)) for image in small]
-    old, new = (restored(RELEASED, tint=tint)(*pair) for tint in (False, True))
-    assert torch.allclose(old, new[:, :3], atol=1e-5)
-    assert new[:, 3].sigmoid().max() < 0.05
+@pytest.mark.parametrize(("start", "version", "tint"), [(RELEASED, 3, False), ("shipped", 1, True)])
+def test_the_weights_that_a_run_starts_from_choose_its_network(train, start, version, tint):
+    Path("mine.toml").write_text(f"version = {version}")
+    command = "data", "--config=mine.toml", f"--start-from={start}"
+    assert "tint" in train(*command).succeeded().err
+    assert load_checkpoint(Path("run/model.safetensors")).record.config["tint"] == tint
+    train(*command, "--resume").succeeded()
 
 
-def test_a_config_of_release_0_1_trains_no_tint_even_from_todays_weights():
-    assert make_config({"method": "swift"}).tint
-    assert not make_config({"version": 1, "method": "swift"}).tint
-    network = restored(shipped_file("swift", ".safetensors"), tint=False)
-    assert {name: maps.shape[1] for name, maps in network.maps(*torch.rand(2, 1, 1, 16, 16)).items()} == {
-        "maps": 4
-    }
+def test_without_its_loss_the_map_of_people_stays_as_it_was(train):
+    train("data", "--start-from=shipped", "--set=loss.people=0.0").succeeded()
+    before, after = (
+        load_checkpoint(path).tensors
+        for path in (shipped_file("swift", ".safetensors"), Path("run/model.safetensors"))
+    )
+    kept = {name for name in before if torch.equal(before[name], after[name])}
+    assert kept == {name for name in before if "finder" in name}
 
 
-@pytest.mark.parametrize("tint", [False, True])
-@pytest.mark.parametrize(("layout", "narrow_steps"), [(WIDE, 1), (SLIM, 0)])
-def test_training_takes_the_layout_of_the_weights_that_it_starts_from(layout, narrow_steps, tint):
-    config = make_config({"method": "swift", "tint": tint, "narrow_steps": narrow_steps})
-    network = config.build_network()
-    optimizer = config.build_optimizer(network)
-    assert network.layout != layout
-    network.load_state_dict(Swift(layout).state_dict())
-    before = deepcopy(network)
-    network(*torch.rand(2, 2, 1, 64, 64, generator=torch.manual_seed(0))).mean().backward()
-    optimizer.step()
-    assert network.layout == layout and str(network) == str(Swift(layout, tint=tint))
-    assert not torch.equal(network.middle[0].weight, before.middle[0].weight)
+def test_a_config_of_release_0_1_trains_that_releases_network():
+    assert isinstance(make_config({"method": "swift"}).build_network(), Swift)
+    assert isinstance(make_config({"version": 1, "method": "swift"}).build_network(), PlainSwift)
 
 
-def test_narrowing_starts_near_the_wide_network_and_imitation_comes_nearer(scene, monkeypatch):
-    monkeypatch.setattr("nightfuse.training.recipes.swift.NARROWING_CROP", 64)
-    monkeypatch.setattr("nightfuse.training.recipes.swift.LESSONS", 8)
-    sample = Sample(scene[0], to_luma(scene[1]), np.uint8(255) * (scene[0] > 130))
-    data = PatchSet(["street"], lambda _: sample, size=480, stride=160, seed=0, cache_bytes=1 << 22)
-    pair = to_batch([sample], torch.device("cpu"))[:2]
-    wide = restored(shipped_file("swift", ".safetensors"), tint=True)
+def test_thermal_pictures_alone_are_used_only_on_request_and_beside_pairs(train, small):
+    save("alone/ir/a.png", small[0])
+    train("data", "alone").refused("alone", "no pairs")
+    train("alone", "--set=scenes.alone_share=1.0").refused("alone", "no training picture has a visible")
+    train("data", "alone", "--set=scenes.alone_share=1.0").succeeded()
+    config = make_config({"method": "swift", "scenes": {"alone_share": 1.0}})
+    for validation in (None, Path("alone")):
+        held_out = load_data(config, [Path("alone"), Path("data")], validation, SILENT).held_out
+        assert [each.visible is not None for each in held_out] == ([] if validation else [True])
 
-    def error(steps):
-        torch.manual_seed(0)
-        network = deepcopy(wide).requires_grad_() if steps else Swift(SLIM)
-        make_config({"method": "swift", "narrow_steps": steps}).adapt(network, data)
-        assert network.layout == SLIM
-        return (network(*pair) - wide(*pair))[:, 1:3].abs().mean().item()  # of the gains
 
-    assert error(60) < error(1) < error(0)
+def test_a_made_up_visible_is_never_judged_as_a_picture():
+    def load(has_visible):
+        ir, visible = np.full((2, 64, 64), 90, np.uint8)
+        return Sample(ir, visible if has_visible else None, np.full_like(ir, 0 if has_visible else 255))
+
+    data = PatchSet([True, False, False], load, size=64, stride=64, seed=0, cache_bytes=1 << 20)
+    config = make_config({"method": "swift", "judge_every": 2, "scenes": {"crop": 64, "alone_share": 1.0}})
+    examples = [config.example(data, position, np.random.default_rng(position)) for position in range(20)]
+    judged_if_alone = [bool(each.extra[0, 0, 2]) for each in examples if each.mask.any()]
+    assert judged_if_alone and not any(judged_if_alone)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whatever_is_learnt_a_scene_with_nothing_warm_keeps_its_white(seed):
+    torch.manual_seed(seed)
+    network = Swift().requires_grad_(False)
+    for weight in network.parameters():
+        weight.normal_(0, 0.3)
+    assert network(torch.full((1, 1, 64, 64), 0.2), torch.ones(1, 1, 64, 64))[0, 0].min() > 0.999
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -116,13 +127,8 @@ def test_the_target_gives_glare_no_rim():
     ir, people = np.full((224, 224), 20, np.uint8), np.zeros((224, 224), np.uint8)
     ir[FIGURE], people[FIGURE] = 130, 255
     glare = np.tile(np.linspace(0, 700, 224).clip(0, 255).astype(np.uint8), (224, 1))
-    rimless, rimmed = (
-        target_tones(Scene(ir, glare, people, ir, ir), SwiftScenes(rimless=each, headroom=0.54))[10].astype(
-            int
-        )
-        for each in (True, False)
-    )
-    assert rimless.max() == rimless[-1] < 190 and rimmed.max() > rimmed[-1] + 1
+    row = target_tones(Scene(ir, glare, people, ir, ir), SwiftScenes())[10].astype(int)
+    assert np.diff(row[20:]).min() >= 0 and row[-1] < 190
 
 
 def test_the_target_keeps_dark_clothes_dark_on_pale_ground():

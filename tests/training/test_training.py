@@ -1,3 +1,4 @@
+import os
 import shutil
 import tomllib
 from pathlib import Path
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from support import NIGHTFUSE, ROOT, as_counts, difference, running, save, save_pairs, torchrun, wait_until
 
 from nightfuse import fuse
+from nightfuse.core.errors import NightfuseError
 from nightfuse.core.files import RUN_LOCK, exclusive
 from nightfuse.core.progress import SILENT
 from nightfuse.imaging.color import quantise, to_luma
@@ -19,6 +21,8 @@ from nightfuse.methods.catalogue import NETWORKS, shipped_file
 from nightfuse.runtime.session import to_tensor
 from nightfuse.training import data as patches
 from nightfuse.training.checkpoint import load_checkpoint
+from nightfuse.training.devices import Worker
+from nightfuse.training.feeding import loader_count
 from nightfuse.training.loading import load_data
 from nightfuse.training.loop import Trainer
 from nightfuse.training.recipes import make_config, read_config_file
@@ -102,7 +106,7 @@ def test_every_network_trains_on_from_its_shipped_weights_on_unlabelled_mixed_pa
 
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, folder, without_export):
     command = ["train", folder, "--method", "radfnet", "--steps", 40, *tiny("checkpoint_every=5")]
-    with running(*NIGHTFUSE, *command, "-o", "killed"):
+    with running(*NIGHTFUSE, *command, "--set=loaders=2", "-o", "killed"):  # none may keep the lock
         wait_until(Path("killed/checkpoint.safetensors").exists)
     assert load_checkpoint(Path("killed/checkpoint.safetensors")).record.step < 40
     cli(*command, "-o", "killed").refused("--resume")
@@ -112,6 +116,27 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, folder, wit
     resumed, whole = (load_checkpoint(Path(run, "model.safetensors")) for run in ("killed", "whole"))
     assert resumed.record == whole.record
     assert all(torch.equal(tensor, whole.tensors[name]) for name, tensor in resumed.tensors.items())
+
+
+@pytest.mark.parametrize(("killed", "words"), [(False, "a.png: no such file"), (True, "loader was killed")])
+def test_a_loader_process_that_fails_gives_one_line(cli, folder, monkeypatch, killed, words):
+    def fail(*arguments):
+        if killed:
+            os._exit(1)
+        raise NightfuseError("a.png: no such file")
+
+    monkeypatch.setattr(patches.PatchSet, "patch", fail)
+    cli("train", folder, "--method", "radfnet", *tiny("loaders=1"), "-o", "run").refused(words)
+
+
+@pytest.mark.parametrize(
+    ("device", "processes", "methods", "count"),
+    [("cpu", 1, ["fork"], 0), ("cuda", 1, ["fork"], 8), ("cuda", 4, ["fork"], 3), ("cuda", 1, ["spawn"], 0)],
+)
+def test_only_a_gpu_gets_loaders_unasked(monkeypatch, device, processes, methods, count):
+    monkeypatch.setattr("nightfuse.training.feeding.core_count", lambda: 16)
+    monkeypatch.setattr("multiprocessing.get_all_start_methods", lambda: methods)
+    assert loader_count(None, Worker(torch.device(device), 0, processes)) == count
 
 
 def test_a_run_in_the_first_formats_still_opens(small):

@@ -13,7 +13,7 @@ import numpy as np
 from nightfuse.imaging.color import recolor, to_luma
 from nightfuse.imaging.geometry import Size, halved_towards, size_of
 from nightfuse.methods.spec import MethodSpec
-from nightfuse.methods.strips import Strip, for_each_strip, widened
+from nightfuse.methods.strips import with_enlarged
 from nightfuse.methods.tint import add_tint, tint_luma
 from nightfuse.runtime.session import Graph, to_tensor
 
@@ -64,17 +64,17 @@ def _mixed(
 ) -> np.ndarray:
     """ir_gain·ir + visible_gain·luma + offset, in the visible's colours."""
     maps[2] *= 255
-    wide, result = widened(maps, ir.shape[1]), np.empty(visible.shape, np.uint8)
+    result = np.empty(visible.shape, np.uint8)
 
-    def mix(strip: Strip) -> None:
-        ir_gain, visible_gain, fused, *saturation = strip.heightened(wide[:, strip.source])
-        grey, colour = luma[strip.rows], visible[strip.rows]
-        fused += np.multiply(ir_gain, ir[strip.rows], out=ir_gain)
-        visible_gain *= grey
+    def mix(rows: slice, enlarged: np.ndarray) -> None:
+        ir_gain, visible_gain, fused, *saturation = enlarged
+        grey, colour = luma[rows], visible[rows]
+        fused += cv2.multiply(ir_gain, ir[rows], dst=ir_gain, dtype=cv2.CV_32F)
+        cv2.multiply(visible_gain, grey, dst=visible_gain, dtype=cv2.CV_32F)
         if colour.ndim == 2:
-            cv2.add(fused, visible_gain, dst=result[strip.rows], dtype=cv2.CV_8U)
+            cv2.add(fused, visible_gain, dst=result[rows], dtype=cv2.CV_8U)
         elif not saturation:
-            recolor(colour, grey, cv2.add(fused, visible_gain, dtype=cv2.CV_8U), out=result[strip.rows])
+            recolor(colour, grey, cv2.add(fused, visible_gain, dtype=cv2.CV_8U), out=result[rows])
         else:
             fused += visible_gain
             fused -= np.multiply(saturation[0], grey, out=visible_gain)
@@ -82,7 +82,7 @@ def _mixed(
                 cv2.add(np.multiply(saturation[0], each, out=ir_gain), fused, dtype=cv2.CV_8U)
                 for each in cv2.split(colour)
             ]
-            cv2.merge(channels, dst=result[strip.rows])
+            cv2.merge(channels, dst=result[rows])
 
-    for_each_strip(mix, maps.shape[1], ir.shape, threads)
+    with_enlarged(mix, maps, ir.shape, threads)
     return result

@@ -1,4 +1,4 @@
-"""Coarse maps enlarged to a picture's size a few rows at a time, so that the floats stay in the cache."""
+"""Coarse maps enlarged to a picture's size: a large one a few rows at a time, so that floats stay cached."""
 
 import math
 import threading
@@ -15,7 +15,7 @@ from nightfuse.imaging.geometry import size_of
 STRIP_PIXELS = 640 * 120
 # Multiplications in one matrix product. Past this OpenBLAS starts threads, which spin and cost more.
 STEP_PRODUCTS = 1 << 18
-THREADED_PIXELS = 1 << 20  # below this, starting threads costs more than they save
+WHOLE_PIXELS = 1 << 20  # up to this, strips and their threads cost more than they save
 
 _thread = threading.local()
 
@@ -42,15 +42,26 @@ def widened(maps: np.ndarray, width: int) -> np.ndarray:
     return wide
 
 
-def for_each_strip(
-    work: Callable[[Strip], None], map_rows: int, shape: tuple[int, ...], threads: int = 1
+def with_enlarged(
+    work: Callable[[slice, np.ndarray], None], maps: np.ndarray, shape: tuple[int, ...], threads: int
 ) -> None:
-    threads = threads if math.prod(shape) > THREADED_PIXELS else 1
-    list(parallel_map(work, _strips(map_rows, *shape), threads=threads))
+    """Gives `work` each part of a picture's rows, and the maps over it, which it may overwrite."""
+    if math.prod(shape) <= WHOLE_PIXELS:
+        full = _scratch("strip", (len(maps), *shape))
+        for coarse, plane in zip(maps, full, strict=True):
+            cv2.resize(coarse, size_of(plane), dst=plane)
+        work(slice(None), full)
+        return
+    wide = widened(maps, shape[1])
+
+    def on_strip(strip: Strip) -> None:
+        work(strip.rows, strip.heightened(wide[:, strip.source]))
+
+    list(parallel_map(on_strip, strips_of(maps.shape[1], *shape), threads=threads))
 
 
 @lru_cache(maxsize=8)
-def _strips(map_rows: int, height: int, width: int) -> Sequence[Strip]:
+def strips_of(map_rows: int, height: int, width: int) -> Sequence[Strip]:
     rows = step = max(1, STRIP_PIXELS // width)
     while step > 1 and step * (step * map_rows / height + 2) * width > STEP_PRODUCTS:
         step = (step + 1) // 2

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from nightfuse.imaging.color import quantise
-from nightfuse.methods.strips import Strip, for_each_strip, widened
+from nightfuse.methods.strips import strips_of, widened
 
 AMBER = 62, -16, -80  # added to a grey, it leaves the luma as it is
 COOLEST, WARMEST = 90, 210  # the luma at a warmth of 0 and 1: short of white, which could hold no colour
@@ -54,9 +54,9 @@ def _for_warm_pixels(
         return
     wide = widened(255 * maps, ir.shape[1])
 
-    def draw(strip: Strip) -> None:
+    for strip in strips_of(maps.shape[1], *ir.shape):
         if not any(tinted_rows[strip.source]):
-            return
+            continue
         columns = np.flatnonzero(wide[0, strip.source].any(axis=0))
         opacity, floor, span = strip.heightened(wide[:, strip.source].take(columns, axis=2))
         warmth = np.subtract(ir[strip.rows].take(columns, axis=1), floor, out=floor)
@@ -68,5 +68,3 @@ def _for_warm_pixels(
             warmth, share = warmth.take(warm)[None], opacity.take(warm)[None]
             share *= np.minimum((warmth - OUTLINE[0]) / (OUTLINE[1] - OUTLINE[0]), 1)
             paint(places, cv2.convertScaleAbs(warmth, alpha=WARMEST - COOLEST, beta=COOLEST), share)
-
-    for_each_strip(draw, maps.shape[1], ir.shape)

@@ -26,6 +26,14 @@ STORAGES = {
     "Byte": np.uint8,
     "Bool": np.bool,
 }
+# What a trainer keeps in its scheduler or its notes. It is read as None.
+BESIDE_WEIGHTS = {
+    ("collections", "Counter"),
+    ("__builtin__", "set"),
+    ("_codecs", "encode"),
+    ("torch", "Size"),
+    ("torch", "device"),
+}
 
 
 class _View(NamedTuple):
@@ -44,6 +52,8 @@ class _Reader(pickle._Unpickler):  # the one in C allocates whatever a damaged i
         match module, name:
             case "collections", "OrderedDict":
                 return OrderedDict
+            case known if known in BESIDE_WEIGHTS:
+                return lambda *_: None
             case "torch._utils", "_rebuild_tensor" | "_rebuild_tensor_v2":
                 return lambda *arguments: _View(*arguments[:4])
             case "torch._utils", "_rebuild_parameter":

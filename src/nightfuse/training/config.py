@@ -29,7 +29,9 @@ from nightfuse.training.data import Batch, PatchSet, Sample
 from nightfuse.training.graph import trace
 
 # These do not change the weights, so a resumed run may choose them anew.
-FREE_KEYS = frozenset({"checkpoint_every", "validate_every", "export_ranks", "cache_megabytes", "upgraded"})
+FREE_KEYS = frozenset(
+    {"checkpoint_every", "validate_every", "export_ranks", "cache_megabytes", "loaders", "upgraded"}
+)
 MAX_VALIDATION_SIDE = 640
 
 
@@ -42,9 +44,12 @@ def _keep_plain_swift(fields: Fields) -> Fields:
     """Up to version 2 `swift` had no tint. These values switch off all that its recipe has gained since."""
     if fields.get("method") != "swift":
         return fields
-    unused = ("close_share", "decoy_share", "lens_share", "noise_share", "cloud_share", "knee", "keep_dark")
-    scenes = dict.fromkeys(unused, 0.0) | {"veil_share": 0.35, "dusk": 1.0, "spare_scenery": False}
-    loss = {"edges": 10.0, "grain": 0.0, "dullness": 0.0, "clipping": 0.0}
+    shares = ("close", "decoy", "trunk", "scenery", "lens", "noise", "snow", "cloud")
+    scenes = {f"{name}_share": 0.0 for name in shares} | {"veil_share": 0.35, "knee": 0.0, "keep_dark": 0.0}
+    scenes |= {"contrast": 0.28, "dusk": 1.0, "veiled_gain": 1.9, "spare_scenery": False, "rimless": False}
+    scenes |= {"sky_margin": 7}
+    loss = {"tone": 6.0, "washing": 34.0, "foreground": 15.0, "fidelity": 1.4, "edges": 10.0, "halo": 50.0}
+    loss |= {"structure": 1.5, "grain": 0.0, "dullness": 0.0, "clipping": 0.0}
     sections = {"scenes": scenes | fields.get("scenes", {}), "loss": loss | fields.get("loss", {})}
     return {"tint": False, "optimizer": "adam", "learning_rate": 4e-3, "batch_size": 6} | fields | sections
 
@@ -102,6 +107,7 @@ class TrainConfig(Section):
     validation_pairs: NonNegativeInt = 8
     export_ranks: list[PositiveInt] = []  # speeds up model.onnx; see `compress`
     cache_megabytes: PositiveInt = 256  # of decoded pictures
+    loaders: int | None = Field(default=None, ge=0, le=256)  # processes that make batches; see `feeding`
     rig: dict[str, Any] = Settings().record("rig")
     masks: MaskConfig = MaskConfig()
     then: dict[str, Any] | None = None  # the values that differ in a further run, from this one's weights
@@ -135,6 +141,14 @@ class TrainConfig(Section):
     def box_classes(self) -> Sequence[int | str]:
         return ()
 
+    @property
+    def takes_thermal_alone(self) -> bool:
+        return self.finds_people
+
+    def for_weights(self, tensors: Mapping[str, Tensor], progress: Progress) -> TrainConfig:
+        """This config for the variant of the network that a checkpoint holds."""
+        return self
+
     def fitted_to(self, data: PatchSet) -> TrainConfig:
         """This config with the values that come from the training set filled in."""
         return self
@@ -165,9 +179,6 @@ class TrainConfig(Section):
 
     def initialise(self, network: Any) -> None:
         """Prepare the weights of a run that neither resumes nor starts from others."""
-
-    def adapt(self, network: Any, data: PatchSet) -> None:
-        """Prepare the weights of a run that starts from others."""
 
     def build_optimizer(self, network: nn.Module) -> optim.Optimizer:
         return optim.Adam(network.parameters(), self.learning_rate)

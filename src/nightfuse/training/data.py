@@ -33,6 +33,8 @@ class Sample(NamedTuple):
         def cut(picture: np.ndarray) -> np.ndarray:
             part = picture[top : top + side, left : left + side]
             missing = [(0, max(0, least - length)) for length in part.shape[:2]]
+            if min(part.shape[:2]) >= least:
+                return part.copy()
             return np.pad(part, missing + [(0, 0)] * (part.ndim - 2), mode="symmetric")
 
         visible, mask = (None if picture is None else cut(picture) for picture in (self.visible, self.mask))
@@ -84,11 +86,12 @@ class PatchSet:
         self.load = cached(LRUCache(cache_bytes, lambda sample: sample.nbytes), lock=Lock())(load)
         self._order = lru_cache(maxsize=2)(self._shuffle)
         self.luminances: list[float] = []
-        self.has_foreground = False
+        self.has_foreground = self.has_visible = False
         counts = []
         for pair in track(pairs):
             sample = self.load(pair)
             self.luminances.append(0.0 if sample.visible is None else float(sample.visible.mean()) / 255)
+            self.has_visible |= sample.visible is not None
             self.has_foreground |= any(
                 part is not None and part.any() for part in (sample.mask, sample.boxes)
             )
@@ -102,7 +105,12 @@ class PatchSet:
     def patch(self, position: int) -> Sample:
         """The patch at `position` in an endless sequence of shuffled epochs."""
         epoch, offset = divmod(position, len(self))
-        index = self._order(epoch)[offset]
+        return self._patch_at(self._order(epoch)[offset])
+
+    def random_patch(self, rng: np.random.Generator) -> Sample:
+        return self._patch_at(int(rng.integers(len(self))))
+
+    def _patch_at(self, index: int) -> Sample:
         image = int(np.searchsorted(self._starts, index, side="right")) - 1
         sample = self.load(self.pairs[image])
         rows, columns = self._grid(sample)

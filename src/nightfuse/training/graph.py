@@ -99,7 +99,9 @@ def trace(network: Any) -> tuple[onnx.ModelProto, dict[str, Any]]:
     free: dict[int, Any] = dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC)
     if multiple > 1:
         free |= {axis: multiple * torch.export.Dim(name) for axis, name in ((2, "rows"), (3, "columns"))}
-    model = exported(module, inputs, outputs, [None if name == CONTEXT_INPUT else free for name in inputs])
+    shapes = [None if name == CONTEXT_INPUT else free for name in inputs]
+    # Told which inner shapes are equal, ONNX Runtime fuses sums, which counts in so small a graph.
+    model = exported(module, inputs, outputs, shapes, inner_shapes=network.kind == Kind.MAPS)
     if CONTEXT_INPUT in inputs:  # with a default, callers see two inputs
         model.graph.initializer.append(
             onnx.numpy_helper.from_array(inputs[CONTEXT_INPUT].numpy(), CONTEXT_INPUT)
@@ -107,7 +109,14 @@ def trace(network: Any) -> tuple[onnx.ModelProto, dict[str, Any]]:
     return model, {"kind": network.kind, **metadata}
 
 
-def exported(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], free: list) -> onnx.ModelProto:
+def exported(
+    module: nn.Module,
+    inputs: dict[str, Tensor],
+    outputs: list[str],
+    free: list,
+    *,
+    inner_shapes: bool = False,
+) -> onnx.ModelProto:
     """`inputs` holds an example of each, and `free` their dynamic shapes."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -122,9 +131,11 @@ def exported(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], f
         )
     assert program is not None
     model = program.model_proto
+    graph = model.graph
+    if not inner_shapes:
+        del graph.value_info[:]
     # The exporter's notes hold stack traces, with the paths of the machine that trained.
-    del model.graph.metadata_props[:], model.graph.value_info[:]
-    for part in (*model.graph.node, *model.graph.input, *model.graph.output, *model.graph.initializer):
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer, *graph.value_info):
         del part.metadata_props[:]
     return model
 

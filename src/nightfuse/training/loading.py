@@ -26,10 +26,8 @@ SET_ASIDE_SHARE = 0.1
 class PairLoader:
     """For a network that fuses: the infrared, the visible's luma and a foreground, where both cameras see."""
 
-    thermal_alone = False
-
     def __init__(self, config: TrainConfig, progress: Progress) -> None:
-        self.config, self.progress = config, progress
+        self.config, self.progress, self.thermal_alone = config, progress, config.takes_thermal_alone
         self.masker = Masker(**config.masks.model_dump()) if config.uses_masks else None
         self._runners: dict[Pair, Runner] = {}
 
@@ -56,15 +54,13 @@ class PairLoader:
         return pairs
 
     def _sample(self, pair: Pair, result: Result) -> Sample:
-        ir, visible = result.overlap()
+        ir, visible = (result.ir, None) if result.visible is None else result.overlap()
         mask = self.masker(pair, ir, visible, result.cut) if self.masker else None
-        return Sample(ir, to_luma(visible), mask)
+        return Sample(ir, None if visible is None else to_luma(visible), mask)
 
 
 class PeopleLoader(PairLoader):
     """For a network that finds people: colours if there is a visible, boxes, and a mask if one was drawn."""
-
-    thermal_alone = True
 
     def __init__(self, config: TrainConfig, progress: Progress) -> None:
         super().__init__(config, progress)
@@ -110,11 +106,13 @@ def load_data(
     if not pairs:
         raise NightfuseError(f"{', '.join(map(str, folders))}: no pair matches {config.pattern!r}")
     if validation is None:
-        held_out = spread(pairs, min(config.validation_pairs, int(len(pairs) * SET_ASIDE_SHARE + 0.8)))
+        candidates = _judgeable(config, load, pairs)
+        most = int(len(candidates) * SET_ASIDE_SHARE + 0.8)
+        held_out = spread(candidates, min(config.validation_pairs, most))
         pairs = [pair for pair in pairs if pair not in held_out]
     else:
         candidates = load.pick(validation, config.pattern) or load.pick(validation, "*")
-        held_out = spread(candidates, config.validation_pairs)
+        held_out = spread(_judgeable(config, load, candidates), config.validation_pairs)
     data = PatchSet(
         pairs,
         load,
@@ -124,6 +122,10 @@ def load_data(
         cache_bytes=config.cache_megabytes << 20,
         track=lambda pairs: progress.track(pairs, "reading"),
     )
+    if not (config.finds_people or data.has_visible):
+        raise NightfuseError(
+            f"{', '.join(map(str, folders))}: no training picture has a visible to fuse with"
+        )
     if config.uses_masks and not data.has_foreground:
         keys = "boxes.classes" if config.finds_people else "masks.source"
         raise NightfuseError(
@@ -139,6 +141,13 @@ def load_data(
         "files": _digest(b"".join(hashlib.sha256(read_bytes(file)).digest() for file in files)),
     }
     return Data(data, [config.held_out(load(pair)) for pair in held_out], record)
+
+
+def _judgeable(config: TrainConfig, load: PairLoader, pairs: list[Pair]) -> list[Pair]:
+    """A fusion cannot be validated on a thermal picture alone. A file with no partner may hold a photo."""
+    if config.finds_people or not load.thermal_alone:
+        return pairs
+    return [pair for pair in pairs if pair.visible or load(pair).visible is not None]
 
 
 def _digest(data: bytes) -> str:

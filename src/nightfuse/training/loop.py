@@ -6,7 +6,7 @@ resumed run, and a run over several processes, see exactly what one unbroken pro
 
 import math
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from statistics import fmean
 
 import numpy as np
@@ -17,6 +17,7 @@ from nightfuse.core.errors import NightfuseError
 from nightfuse.training.config import Review, TrainConfig, Trial
 from nightfuse.training.data import Batch, PatchSet, Sample, to_batch
 from nightfuse.training.devices import Worker
+from nightfuse.training.feeding import loader_count, made_ahead
 
 WARM_UP_SHARE = 0.05
 
@@ -47,6 +48,7 @@ class Trainer:
             )
         self.config, self.data, self.worker = config, data, worker
         self.steps = config.steps or math.ceil(config.epochs * len(data) / config.batch_size)
+        self.loaders = loader_count(config.loaders, worker)
         self.bfloat16 = config.precision == "bfloat16" or (
             config.precision == "auto" and worker.bfloat16_helps
         )
@@ -58,10 +60,9 @@ class Trainer:
     def run(self, first_step: int) -> Iterator[tuple[int, float]]:
         """Train, yielding the number of steps done and the last one's loss."""
         shared = self.worker.share_gradients(self.network, all_used=self.config.uses_every_weight)
-        with ThreadPoolExecutor(1) as loader:
-            upcoming = loader.submit(self._batch, first_step)
-            for step in range(first_step, self.steps):
-                batch, upcoming = upcoming.result(), loader.submit(self._batch, step + 1)
+        with closing(made_ahead(self._samples, range(first_step, self.steps), self.loaders)) as upcoming:
+            for step, samples in enumerate(upcoming, first_step):
+                batch = to_batch(samples, self.worker.device)
                 torch.manual_seed(_step_seed(self.config.seed, step, self.worker.rank))  # for dropout
                 shared.train()
                 if self.config.start_from or step >= self.config.statistics_share * self.steps:
@@ -101,14 +102,13 @@ class Trainer:
             self.network(*(torch.from_numpy(array).to(self.worker.device) for array in inputs)).cpu().numpy()
         )
 
-    def _batch(self, step: int) -> Batch:
+    def _samples(self, step: int) -> list[Sample]:
         size, seed = self.config.batch_size, self.config.seed
         positions = range(step * size + self.worker.rank, (step + 1) * size, self.worker.count)
-        samples = (
+        return [
             self.config.example(self.data, position, np.random.default_rng([seed, position, 1]))
             for position in positions
-        )
-        return to_batch(samples, self.worker.device)
+        ]
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.worker.device.type, torch.bfloat16, enabled=self.bfloat16)

@@ -36,6 +36,8 @@ class Muon(optim.AdamW):
     def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
         for weight in group["params"]:
+            if weight.grad is None:
+                continue
             state = self.state[weight]
             if not state:
                 state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))

@@ -104,10 +104,12 @@ def _train(
         previous = _previous_state(config, run, config_file, resume, overwrite)
         config = _continuing(config, previous.record) if previous else config
         progress = progress if worker.leads else SILENT
+        weights = previous or _first_checkpoint(config)
+        config = config.for_weights(weights.tensors, progress) if weights else config
         data, held_out, described = load_data(config, folders, validation, progress)
         config = config.fitted_to(data)
         trainer = Trainer(config, data, worker)
-        record = _start(trainer, Record(config.record(), described), previous, run)
+        record = _start(trainer, Record(config.record(), described), previous, weights, run)
         worker.wait_for_all()  # nobody writes until everybody has looked at the folder
         if worker.leads:
             held.enter_context(exclusive(run / RUN_LOCK, run))
@@ -173,6 +175,11 @@ def _first_weights(config: TrainConfig) -> Path | None:
     return model.with_suffix(".safetensors")
 
 
+def _first_checkpoint(config: TrainConfig) -> Checkpoint | None:
+    path = _first_weights(config)
+    return load_checkpoint(path) if path else None
+
+
 def _recorded(record: Record) -> TrainConfig:
     """The next checkpoint has today's version, so the config itself keeps that the run is older."""
     is_old = record.config.get("version") != CONFIG_FORMAT.version
@@ -201,18 +208,18 @@ def _filled_from[S: Section](before: S, now: S) -> S:
     return now.model_copy(update=values)
 
 
-def _start(trainer: Trainer, record: Record, previous: Checkpoint | None, run: Path) -> Record:
+def _start(
+    trainer: Trainer, record: Record, previous: Checkpoint | None, weights: Checkpoint | None, run: Path
+) -> Record:
     config = trainer.config
     if previous is not None:
         with concerning(run):
             _check_unchanged(config, record, previous.record)
         previous.restore(trainer.network, trainer.optimizer)
         return replace(previous.record, config=record.config, data=record.data)
-    if path := _first_weights(config):
-        weights = load_checkpoint(path)
-        with concerning(path):
+    if weights is not None:
+        with concerning(_first_weights(config)):
             weights.restore(trainer.network)
-        config.adapt(trainer.network, trainer.data)
     else:
         config.initialise(trainer.network)
     return record

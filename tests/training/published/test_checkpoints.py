@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -70,6 +71,11 @@ def test_a_tensorflow_checkpoint_by_any_of_its_names(tmp_path, ending):
         prefixed("module."),
         prefixed("_orig_mod.module."),
         {"state_dict": prefixed("module."), "epoch": 3, "optimizer": {"state": {0: {"mean": torch.ones(2)}}}},
+        {
+            "model": TENSORS,
+            "scheduler": {"milestones": Counter([3, 5])},
+            "notes": [{1}, b"x", torch.Size([1])],
+        },
         {name: torch.nn.Parameter(tensor.double()) for name, tensor in TENSORS.items()},
     ],
 )

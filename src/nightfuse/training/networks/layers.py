@@ -10,6 +10,22 @@ def conv3x3(inputs: int, outputs: int, *, bias: bool = True) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, 3, padding=1, bias=bias)
 
 
+def conv_relu(inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation), nn.ReLU(inplace=True))
+
+
+@torch.no_grad()
+def start_small(network: nn.Module, head: nn.Conv2d, priors: dict[int, float]) -> None:
+    """Convolutions that keep their input's variance, under a head that gives little but its `priors`."""
+    for module in network.modules():
+        if isinstance(module, nn.Conv2d):
+            nn.init.kaiming_normal_(module.weight, a=1.0)
+    assert head.bias is not None
+    head.weight *= 0.05
+    for channel, logit in priors.items():
+        head.bias[channel] = logit
+
+
 class SceneWide(nn.Identity):
     """Marks an (N, C) statistic of the whole image. The exported graph exposes these for tiles to share."""
 

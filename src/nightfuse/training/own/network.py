@@ -1,6 +1,7 @@
 """A user's module behind the interface that our own networks have."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -36,7 +37,7 @@ def odd_multiples(multiple: int, *sides: int) -> list[int]:
 def _takes_visible_first(module: nn.Module) -> bool:
     """By the names of its arguments, as for a graph's inputs."""
     try:
-        first, second, *_ = inspect.signature(module.forward).parameters
+        first, second, *_ = inspect.signature(module.forward, annotation_format=Format.STRING).parameters
     except ValueError:  # it has no two names
         return False
     return visible_likeness(first) > visible_likeness(second)

@@ -1,22 +1,21 @@
 """How `swift` is trained."""
 
-from copy import deepcopy
-from itertools import count, islice
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn, optim
 from torch.nn import functional
 
+from nightfuse.core.progress import Progress
 from nightfuse.training import losses, scores
 from nightfuse.training.config import Section, TrainConfig
-from nightfuse.training.data import Batch, PatchSet, Sample, to_batch
-from nightfuse.training.imitation import imitate
+from nightfuse.training.data import Batch, PatchSet, Sample
 from nightfuse.training.muon import Muon
-from nightfuse.training.narrowing import narrow
-from nightfuse.training.networks.swift import SLIM, WIDE, Swift
+from nightfuse.training.networks.plain_swift import PlainSwift
+from nightfuse.training.networks.swift import Swift
 from nightfuse.training.scenes.tones import target_tones
 from nightfuse.training.scenes.variation import SwiftScenes, vary
 
@@ -34,23 +33,24 @@ FAINT_EDGES = 4 / 255  # a crop with weaker ones is mostly noise
 PERSON_CELL = 4  # pixels. The map is taught a cell wider than the label: the infrared draws the outline
 PERSON_WEIGHT = 3.0  # a missed person is worse than a tinted lamp
 WEIGHT_DECAY = 0.03
-NARROWING_CROP = 224  # pixels
-FITTED_CROPS, LESSON_CROPS, LESSONS = 64, 8, 250
+PLAIN_WEIGHT = "network/refine.0.weight"  # only a checkpoint of `PlainSwift` has this
 
 
 class SwiftLoss(Section):
-    tone: NonNegativeFloat = 6.0
-    washing: NonNegativeFloat = 34.0
-    foreground: NonNegativeFloat = 15.0
-    fidelity: NonNegativeFloat = 1.4
-    edges: NonNegativeFloat = 18.0
-    structure: NonNegativeFloat = 1.5
-    halo: NonNegativeFloat = 50.0
+    """With less on `tone` and `washing` beside `edges`, the infrared whitens roads and smudges skies."""
+
+    tone: NonNegativeFloat = 50.0
+    washing: NonNegativeFloat = 260.0
+    foreground: NonNegativeFloat = 75.0
+    fidelity: NonNegativeFloat = 1.5
+    edges: NonNegativeFloat = 125.0
+    structure: NonNegativeFloat = 0.8
+    halo: NonNegativeFloat = 400.0
     noise: NonNegativeFloat = 0.5
-    grain: NonNegativeFloat = 1.6
-    dullness: NonNegativeFloat = 2.5
-    clipping: NonNegativeFloat = 30.0
-    people: NonNegativeFloat = 12.0
+    grain: NonNegativeFloat = 9.0
+    dullness: NonNegativeFloat = 8.0
+    clipping: NonNegativeFloat = 40.0
+    people: NonNegativeFloat = 12.0  # 0 keeps the map of people as it is
     max_gain: PositiveFloat = 1.3
 
 
@@ -66,15 +66,20 @@ class SwiftConfig(TrainConfig):
     learning_rate: PositiveFloat = 1.5e-3
     schedule: Literal["constant", "cosine"] = "cosine"
     precision: Literal["float32"] = "float32"  # bfloat16 cannot hold a tone to one grey level
-    tint: bool = True  # learn where people are, to draw them in colour
-    # Where `start_from` has the wide layout: first make it slim, and imitate it for this many steps.
-    narrow_steps: NonNegativeInt = 0
+    tint: bool = True  # false is the network of release 0.1.0. Weights that a run starts from decide this
     scenes: SwiftScenes = SwiftScenes()
     loss: SwiftLoss = SwiftLoss()
 
+    @property
+    def takes_thermal_alone(self) -> bool:
+        return self.tint and self.scenes.alone_share > 0
+
     def example(self, data: PatchSet, position: int, rng: np.random.Generator) -> Sample:
         every = self.judge_every if self.tint else 1
-        return self.augment(data.patch(position), rng, 0 if position % every else every)
+        weight, patch = 0 if position % every else every, data.patch(position)
+        while patch.visible is None and (weight or rng.random() > self.scenes.alone_share):
+            patch = data.random_patch(rng)
+        return self.augment(patch, rng, weight)
 
     def augment(self, sample: Sample, rng: np.random.Generator, weight: int = 1) -> Sample:
         """`extra` holds the target tones, the clean infrared, and how many pictures this one stands for."""
@@ -84,23 +89,17 @@ class SwiftConfig(TrainConfig):
         return Sample(scene.ir, scene.visible, scene.people, extra=targets)
 
     def build_network(self) -> nn.Module:
-        return Swift(SLIM if self.narrow_steps else WIDE, tint=self.tint)
+        if not self.tint:
+            return PlainSwift()
+        network = Swift()
+        network.finder.requires_grad_(self.loss.people > 0)
+        return network
 
-    def adapt(self, network: Any, data: PatchSet) -> None:
-        if not self.narrow_steps or network.layout != WIDE:
-            return
-        teacher, device = deepcopy(network), network.head.weight.device
-        rng, positions = np.random.default_rng([self.seed, 2]), count()
-        # Snow is left to the steps that judge pictures.
-        scenes = self.scenes.model_copy(update={"crop": NARROWING_CROP, "snow_share": 0.0})
-
-        def batch(size: int) -> Batch:
-            varied = (vary(data.patch(p), scenes, rng, judged=p % 3 > 0) for p in islice(positions, size))
-            return to_batch((Sample(scene.ir, scene.visible) for scene in varied), device)
-
-        narrow(network, batch(FITTED_CROPS))
-        lessons = (batch(LESSON_CROPS) for _ in range(min(self.narrow_steps, LESSONS)))
-        imitate(network, teacher, lessons, self.narrow_steps)
+    def for_weights(self, tensors: Mapping[str, Tensor], progress: Progress) -> SwiftConfig:
+        tint = PLAIN_WEIGHT not in tensors
+        if tint != self.tint:
+            progress.note(f"these weights have {'a' if tint else 'no'} tint, so the model will be the same")
+        return self.model_copy(update={"tint": tint})
 
     def build_optimizer(self, network: nn.Module) -> optim.Optimizer:
         if self.optimizer == "adam":

@@ -7,8 +7,15 @@ import numpy as np
 
 from nightfuse.imaging.color import quantise
 from nightfuse.imaging.geometry import resize, size_of
+from nightfuse.training.networks.glare import (
+    CROWDED,
+    DAYLIGHT,
+    DAYLIGHT_SPARED,
+    HEADROOM,
+    VEILED_WARMTH,
+    dimming_divisor,
+)
 from nightfuse.training.networks.heat import HOT_DEVIATIONS
-from nightfuse.training.networks.swift import DAYLIGHT, DAYLIGHT_SPARED
 from nightfuse.training.scenes.variation import Scene, SwiftScenes
 
 HOT_WIDTH = 88  # anything wider is warm ground, not a target
@@ -21,8 +28,6 @@ BRIGHTEST_TARGET = 0.97  # short of white, so that people keep their texture
 KNEE_LEVEL = 0.7
 
 VEIL_WIDTH, VEIL_ROUGHNESS = 24, 0.008  # a veil is at least this wide, and at most this rough
-VEILED_WARMTH = 0.08, 0.3  # the least that needs room, and the most that is given any
-CROWDED_LEVEL = 0.8  # veil plus warmth; the dimming begins here, and is whole at white
 
 
 def target_tones(scene: Scene, wanted: SwiftScenes) -> np.ndarray:
@@ -52,9 +57,9 @@ def target_tones(scene: Scene, wanted: SwiftScenes) -> np.ndarray:
     pivot = min(light * (0.6 + light), light + wanted.dusk)  # a dark scene gains contrast by brightening
     lit = visible + wanted.contrast * (1 + 2 * light) * (visible - pivot) * (1 - visible)
     if wanted.rimless:
-        lit = lit / np.sqrt(1 + ((1 - wanted.headroom * crowding) ** -2 - 1) * lit * lit)
+        lit = lit / dimming_divisor(lit, 1 - HEADROOM * crowding)
     else:
-        lit = lit - wanted.headroom * crowding * visible * (visible * visible + light) / (1 + light)
+        lit = lit - HEADROOM * crowding * visible * (visible * visible + light) / (1 + light)
     lit = lit.clip(0, 1)
     behind = _opened(lit, PERSON_WIDTH)
     gain = wanted.person_gain + (wanted.veiled_gain - wanted.person_gain) * (behind / PALE_LEVEL).clip(0, 1)
@@ -92,5 +97,5 @@ def _crowding(visible: np.ndarray, blank: np.ndarray, hot: np.ndarray) -> float:
     """The need to dim white: 1 once something `hot` lies in a wide, bright and featureless area."""
     veiled = blank * (hot > VEILED_WARMTH[0])
     wanted = _opened(visible, VEIL_WIDTH) + np.minimum(hot, VEILED_WARMTH[1])
-    overflow = np.maximum(wanted - CROWDED_LEVEL, 0) * veiled
-    return min(1.0, float(cv2.blur(overflow, (9, 9)).max()) / (1 - CROWDED_LEVEL))
+    overflow = np.maximum(wanted - CROWDED[0], 0) * veiled
+    return min(1.0, float(cv2.blur(overflow, (9, 9)).max()) / (CROWDED[1] - CROWDED[0]))

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from nightfuse.imaging.color import quantise
+from nightfuse.imaging.color import quantise, to_luma
 from nightfuse.imaging.geometry import resize
 from nightfuse.training.config import Section
 from nightfuse.training.data import Sample
 from nightfuse.training.scenes import cameras, decoys, weather
-from nightfuse.training.spotting.cameras import other_thermal
+from nightfuse.training.spotting.cameras import made_up_visible, other_thermal
 
 OWN_SCALE_SHARE = 0.55
 ZOOM, CLOSE_ZOOM = (0.8, 2.3), (0.3, 0.8)  # the side that is cut, over the crop's
@@ -29,22 +29,25 @@ class SwiftScenes(Section):
     veil_share: Share = 0.3  # glare or smoke
     close_share: Share = 0.1  # enlarged, so that a person can fill the frame
     decoy_share: Share = 0.25  # with warm things that are not people
-    trunk_share: Share = 0.0  # with warm poles and trees
-    scenery_share: Share = 0.0  # of the crops that are not judged: with scenery as warm as people
+    trunk_share: Share = 0.2  # with warm poles and trees
+    scenery_share: Share = 0.25  # of the crops that are not judged: with scenery as warm as people
     lens_share: Share = 0.6  # of the training rig's crops that are not judged: with other lenses and tones
-    noise_share: Share = 0.12
-    snow_share: Share = 0.0  # people in dark clothes on pale ground
+    # Of the patches of thermal pictures that have no visible, those that are used. They only teach people.
+    alone_share: Share = 0.0
+    noise_share: Share = 0.08
+    snow_share: Share = 0.06  # people in dark clothes on pale ground
     cloud_share: Share = 0.6  # of the skies
+    # Pixels of their own ground that people keep in a sky. With any, whatever stands in one passes for them.
+    sky_margin: int = Field(default=0, ge=0, le=64)
 
     # The target tones; see `tones`.
-    contrast: NonNegativeFloat = 0.28
+    contrast: NonNegativeFloat = 0.22
     dusk: Share = 0.04  # how far above a pale scene's mean its tones are still darkened
     person_gain: PositiveFloat = 1.15  # of the infrared, in the dark
-    veiled_gain: PositiveFloat = 1.9
+    veiled_gain: PositiveFloat = 2.8
     knee: Share = 0.42  # how much flatter a person's tones get towards white
     keep_dark: Share = 1.0  # how far what is dark on pale ground is spared the warmth that would cancel it
-    headroom: float = Field(default=0.42, ge=0, lt=1)  # the most that white is dimmed
-    rimless: bool = False  # the dimming never leaves white darker than grey
+    rimless: bool = True  # the dimming never leaves white darker than grey
     spare_scenery: bool = True  # only people and hot things in glare dim the scene, not all that is warm
 
 
@@ -63,7 +66,10 @@ def vary(sample: Sample, shares: SwiftScenes, rng: Generator, *, judged: bool) -
     # A stream of their own for the shares that can be 0: a run without them then repeats an older one.
     (extra,) = rng.spawn(1)
     zoom = extra.uniform(*CLOSE_ZOOM) if extra.random() < shares.close_share else 1.0
-    planes = _crop(np.array([sample.ir, sample.visible, sample.mask]), shares.crop, zoom, rng)
+    seen = sample.ir if sample.visible is None else sample.visible
+    planes = _crop(np.array([sample.ir, seen, sample.mask]), shares.crop, zoom, rng)
+    if sample.visible is None:
+        planes[1] = to_luma(made_up_visible(np.ascontiguousarray(planes[0]), extra))
     other_rig = rng.random() < OTHER_RIG_SHARE
     if not judged and extra.random() < shares.scenery_share:
         ir, _, people = np.ascontiguousarray(planes)
@@ -87,7 +93,7 @@ def vary(sample: Sample, shares: SwiftScenes, rng: Generator, *, judged: bool) -
         ir = cameras.other_thermal_camera(ir, visible, rng)
     clean = ground = ir
     if other_rig and rng.random() < SKY_SHARE:
-        ir, visible, ground, sky = weather.under_open_sky(ir, visible, people, rng)
+        ir, visible, ground, sky = weather.under_open_sky(ir, visible, people, shares.sky_margin, rng)
         clean = ir
         if extra.random() < shares.cloud_share:
             warm, pale = weather.cloud_cover(sky, extra)

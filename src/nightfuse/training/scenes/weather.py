@@ -46,11 +46,13 @@ def random_point(mask: np.ndarray, rng: Generator) -> np.ndarray:
     return np.array(divmod(int(rng.choice(np.flatnonzero(mask))), mask.shape[1]))
 
 
-def under_open_sky(ir: np.ndarray, visible: np.ndarray, people: np.ndarray, rng: Generator) -> OpenSky:
+def under_open_sky(
+    ir: np.ndarray, visible: np.ndarray, people: np.ndarray, margin: int, rng: Generator
+) -> OpenSky:
     """A bright, cold sky behind trees and poles. They look like warm things in glare, and are not."""
     size, rows = size_of(ir), depths(ir)
     ragged = sum(rng.uniform(0, reach) * clouds(size, cells, rng) for cells, reach in SKYLINE)
-    open_sky = (rows + ragged < rng.uniform(*HORIZON)) & (cv2.blur(people, (15, 15)) == 0)
+    open_sky = (rows + ragged < rng.uniform(*HORIZON)) & (cv2.blur(people, (2 * margin + 1,) * 2) == 0)
     for left, top in rng.integers(0, len(ir), (rng.integers(0, 6), 2)):  # poles
         open_sky[top // 3 :, left : left + rng.integers(2, 9)] = False
     sky = cv2.GaussianBlur(open_sky.astype(np.float32), (0, 0), 0.6)

@@ -65,7 +65,7 @@ def other_visible(
     if rng.random() < (1 - MADE_UP_SHARE if visible is None else ABSENT_SHARE):
         return np.zeros((*ir.shape, 3), np.uint8)
     if visible is None:
-        visible = _made_up(ir, rng)
+        visible = made_up_visible(ir, rng)
     visible = to_rgb(to_luma(visible) if rng.random() < GREY_SHARE else visible)
     if rng.random() < EXPOSED_SHARE:
         visible = cv2.LUT(visible, quantise(255 * _exposure(rng)))
@@ -75,7 +75,7 @@ def other_visible(
     return _veiled(visible, focus, rng) if rng.random() < VEILED_SHARE else visible
 
 
-def _made_up(ir: np.ndarray, rng: Generator) -> np.ndarray:
+def made_up_visible(ir: np.ndarray, rng: Generator) -> np.ndarray:
     """The scene's shapes in arbitrary colours, with or without its small warm things."""
     shapes = cv2.morphologyEx(ir, cv2.MORPH_OPEN, np.ones((int(rng.integers(1, 16)),) * 2, np.uint8))
     palette = rng.random((6, 1, 1)) + rng.normal(0, 0.06, (6, 1, 3))
