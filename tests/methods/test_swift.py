@@ -114,6 +114,22 @@ def test_a_hot_spot_is_tinted_and_neither_a_lamp_nor_most_of_a_sunlit_wall_is():
     assert tint[fuse_box].mean() > 25 and tint[lamp].mean() < 1 and (tint[wall] > 15).mean() < 0.15
 
 
+def test_a_hot_roof_in_a_white_sky_dims_nothing_as_the_camera_pans():
+    ir, visible = np.full((480, 640), 30, np.uint8), np.full((480, 640), 90, np.uint8)
+    ir[150:190, 280:350], visible[:200] = 230, 255
+    for shift in range(0, 8, 2):
+        assert fuse(np.roll(ir, shift, axis=1), visible)[:100].mean() > 245
+
+
+def test_the_room_for_a_person_in_glare_holds_still_as_the_camera_pans(scene, walker):
+    pair, heart = (scene[0], GLARE.over(scene[1], walker)), GLARE.over(0 * scene[0], walker) == 255
+    pictures = (
+        np.roll(fuse(*(np.roll(each, -k, 1) for each in pair), style="plain"), k, 1) for k in range(8)
+    )
+    whites = [np.median(picture[heart & ~walker]) for picture in pictures]
+    assert max(whites) < 220 and np.ptp(whites) <= 4
+
+
 def test_the_tint_holds_still_under_sensor_noise(scene):
     rng, fuser = np.random.default_rng(0), Fuser()
     frames = [[quantise(image + rng.normal(0, 2, image.shape)) for image in scene] for _ in range(4)]

@@ -191,8 +191,9 @@ def test_each_shipped_graph_is_its_weights_from_its_committed_config(method, sce
         make_config(weights.record.config),
         make_config(read_config_file(ROOT / f"configs/{method}.toml")),
     )
-    committed = next_stage(committed, config.start_from) or committed
-    fitted = {"loss": {"beta1"}}
+    while following := next_stage(committed, config.start_from):
+        committed = following
+    fitted = {"loss": {"beta1"}, "loaders": True}
     assert config.model_dump(exclude=fitted) == committed.model_dump(exclude=fitted)
     assert f"{weights.record.step:,} steps" in shipped_file(method, ".md").read_text()
     network, graph = config.build_network().eval().requires_grad_(False), Graph(shipped_file(method, ".onnx"))

@@ -101,6 +101,14 @@ def test_decoys_warm_the_scenery_and_leave_people_alone(seed):
         assert change.min() > -0.01 and change[FIGURE].mean() < 0.2 and change.max() > 5
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_people_stay_the_warmest_before_a_warm_expanse(seed):
+    ir, people = np.full((224, 224), 0.2, np.float32), np.zeros((224, 224), np.uint8)
+    ir[FIGURE], people[FIGURE] = 0.8, 255
+    warmed, _ = decoys.with_expanse(ir, ir, people, np.random.default_rng(seed))
+    assert warmed[FIGURE].min() >= 0.799 > warmed[people == 0].max() > 0.25
+
+
 def test_a_batch_costs_the_same_however_it_is_shared_among_processes(scene):
     config, rng = make_config({"method": "swift"}, {"scenes.crop": 64}), np.random.default_rng(0)
     sample = Sample(scene[0], to_luma(scene[1]), np.uint8(255) * (scene[0] > 130))

@@ -12,7 +12,7 @@ from torch.nn import functional
 from nightfuse.training.networks.cells import WARMTH_GAIN, Cells, blurred, enlarged, halved
 
 # Each pair is where a ramp begins and where it ends.
-PERSON_ODDS = 0.25, 0.65  # wide, so that a doubtful person fades and does not blink
+PERSON_ODDS = 0.1, 0.45  # wide, so that a doubtful person fades and does not blink
 HOT_DEVIATIONS = 2.5, 4.5  # above the scene's mean. Sunlit walls and ground widen the deviation themselves
 HOT_WARMTH = 0.15, 0.3  # above the surroundings
 

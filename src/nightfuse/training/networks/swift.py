@@ -120,7 +120,7 @@ class Swift(nn.Module):
         # The two learn apart. In shared layers the search for people crowds out the picture's fine detail.
         likely = people.detach().sigmoid()
 
-        white = white_level(cells, heat, likely)
+        white = white_level(cells, heat.warmth, likely)
         # White has no room for detail until it is dimmed. The mixer is told of that by the sign.
         told = cells._replace(whiteness=cells.whiteness * (4 * white - 3))
         shares, curve = self.mixer(torch.cat(told, dim=1), likely)

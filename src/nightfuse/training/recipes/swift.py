@@ -98,7 +98,8 @@ class SwiftConfig(TrainConfig):
     def for_weights(self, tensors: Mapping[str, Tensor], progress: Progress) -> SwiftConfig:
         tint = PLAIN_WEIGHT not in tensors
         if tint != self.tint:
-            progress.note(f"these weights have {'a' if tint else 'no'} tint, so the model will be the same")
+            has, gets = ("a", "one too") if tint else ("no", "none")
+            progress.note(f"these weights have {has} tint, so the trained model will have {gets}")
         return self.model_copy(update={"tint": tint})
 
     def build_optimizer(self, network: nn.Module) -> optim.Optimizer:

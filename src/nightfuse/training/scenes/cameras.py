@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from nightfuse.imaging.color import quantise
-from nightfuse.imaging.geometry import size_of
+from nightfuse.imaging.geometry import resize, scaled, size_of
 from nightfuse.training.scenes.weather import clouds, depths
 
 MOST_EQUALISED = 0.9
@@ -16,6 +16,7 @@ VISIBLE_NOISE, THERMAL_NOISE, STRIPES = 1.5 / 255, 5 / 255, 3 / 255  # standard 
 LEAST_NOISE = 0.35  # of those; any less could not be told from the training camera's own
 SUNLIT = 1.2  # at most, the visible's shapes in the infrared, over its own
 LOCAL_CONTRAST = 2, 12  # CLAHE's clip limit
+COARSENESS = 2, 6  # pixels to one of a small thermal sensor
 
 
 def other_thermal_camera(ir: np.ndarray, visible: np.ndarray, rng: Generator) -> np.ndarray:
@@ -51,6 +52,12 @@ def busy_thermal(ir: np.ndarray, visible: np.ndarray, people: np.ndarray, rng: G
     mixed = ir + rng.uniform(-SUNLIT, SUNLIT) * float(ir.std() / (scenery.std() + 10)) * scenery
     levels = cv2.normalize(mixed, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     return cv2.createCLAHE(rng.uniform(*LOCAL_CONTRAST), (int(rng.integers(1, 4)),) * 2).apply(levels)
+
+
+def coarse_thermal(ir: np.ndarray, rng: Generator) -> np.ndarray:
+    """A sensor of few pixels, enlarged to the visible's."""
+    small = resize(ir, scaled(size_of(ir), 1 / rng.uniform(*COARSENESS)))
+    return cv2.resize(small, size_of(ir), interpolation=cv2.INTER_CUBIC).clip(0, 1)
 
 
 def sensor_noise(shape: tuple[int, ...], rng: Generator) -> np.ndarray:

@@ -20,6 +20,9 @@ LEAN, BEND = 0.06, 0.5  # radians: the deviation of a trunk from upright, and of
 SCENERY_WIDTH = 15, 60
 SCENERY_WARMTH = 40, 160  # levels, that the warmest hundredth of it is brought to
 MOST_SCENERY_GAIN = 8
+EXPANSE_CELLS = 3, 9  # across a crop
+EXPANSE_WARMTH = 0.1, 0.7  # of the way to white
+SCREEN_SHARE = 0.5  # of the expanses: seen through the gaps of something cool and even
 
 
 def with_windows(
@@ -62,6 +65,21 @@ def with_trunks(
     ir, soft = _warmed(ir, shapes, people, rng)
     bark = min(1.0, float(visible.mean()) * rng.uniform(0.2, 1.6))
     return ir, visible + soft * rng.uniform(0.3, 1) * (bark - visible)
+
+
+def with_expanse(
+    ir: np.ndarray, visible: np.ndarray, people: np.ndarray, rng: Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A warm wall or lawn with a curved outline, as large as a person close by. People stay before it."""
+    width, height = size_of(ir)
+    tall = clouds((width, round(height * rng.uniform(1, 2.5))), int(rng.integers(*EXPANSE_CELLS)), rng)
+    outline = (tall[:height] > rng.uniform(-0.3, 0.9)).astype(np.float32)
+    inside = cv2.GaussianBlur(outline, (0, 0), rng.uniform(0.6, 1.8))
+    if rng.random() < SCREEN_SHARE:
+        screen = (1 - inside) * (1 - people / np.float32(255)) * rng.uniform(0.5, 1)
+        ir = ir + screen * (rng.uniform(0.3, 1) * float(ir.mean()) - ir)
+        visible = visible + screen * (visible[::-1] - visible)
+    return ir + inside * rng.uniform(*EXPANSE_WARMTH) * (1 - ir), visible
 
 
 def _warmed(

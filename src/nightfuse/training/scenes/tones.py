@@ -15,7 +15,6 @@ from nightfuse.training.networks.glare import (
     VEILED_WARMTH,
     dimming_divisor,
 )
-from nightfuse.training.networks.heat import HOT_DEVIATIONS
 from nightfuse.training.scenes.variation import Scene, SwiftScenes
 
 HOT_WIDTH = 88  # anything wider is warm ground, not a target
@@ -48,9 +47,8 @@ def target_tones(scene: Scene, wanted: SwiftScenes) -> np.ndarray:
     spared = wanted.keep_dark * (1 - night) * _dark_on_pale(visible)
     hot = hot * (1 - spared)
     if wanted.spare_scenery:
-        notable = (people > 0.5) | (ir > ir.mean() + np.mean(HOT_DEVIATIONS) * ir.std())
         daylight = float(np.interp(np.mean(visible * visible * (1 - blank)), DAYLIGHT, (0, 1)))
-        crowding = _crowding(visible, blank, hot * notable) * (1 - DAYLIGHT_SPARED * daylight)
+        crowding = _crowding(visible, blank, hot * (people > 0.5)) * (1 - DAYLIGHT_SPARED * daylight)
     else:
         crowding = _crowding(visible, blank, hot)
 

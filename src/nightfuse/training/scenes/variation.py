@@ -31,6 +31,8 @@ class SwiftScenes(Section):
     decoy_share: Share = 0.25  # with warm things that are not people
     trunk_share: Share = 0.2  # with warm poles and trees
     scenery_share: Share = 0.25  # of the crops that are not judged: with scenery as warm as people
+    expanse_share: Share = 0.0  # of the same: with a large warm area
+    coarse_share: Share = 0.0  # from a thermal sensor of few pixels
     lens_share: Share = 0.6  # of the training rig's crops that are not judged: with other lenses and tones
     # Of the patches of thermal pictures that have no visible, those that are used. They only teach people.
     alone_share: Share = 0.0
@@ -48,7 +50,7 @@ class SwiftScenes(Section):
     knee: Share = 0.42  # how much flatter a person's tones get towards white
     keep_dark: Share = 1.0  # how far what is dark on pale ground is spared the warmth that would cancel it
     rimless: bool = True  # the dimming never leaves white darker than grey
-    spare_scenery: bool = True  # only people and hot things in glare dim the scene, not all that is warm
+    spare_scenery: bool = True  # only people in glare dim the scene, not all that is warm
 
 
 class Scene(NamedTuple):
@@ -91,6 +93,11 @@ def vary(sample: Sample, shares: SwiftScenes, rng: Generator, *, judged: bool) -
         visible = cameras.other_visible_camera(visible, rng)
     if other_rig and rng.random() < OTHER_THERMAL_SHARE:
         ir = cameras.other_thermal_camera(ir, visible, rng)
+    # Later shares draw nothing where they are 0, so that a run without them repeats too.
+    if not judged and shares.expanse_share and extra.random() < shares.expanse_share:
+        ir, visible = decoys.with_expanse(ir, visible, people, extra)
+    if shares.coarse_share and extra.random() < shares.coarse_share:
+        ir = cameras.coarse_thermal(ir, extra)
     clean = ground = ir
     if other_rig and rng.random() < SKY_SHARE:
         ir, visible, ground, sky = weather.under_open_sky(ir, visible, people, shares.sky_margin, rng)
