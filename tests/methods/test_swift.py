@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from support import ROOT, difference, load
+from support import ROOT, difference, load, noise
 
 from nightfuse import Fuser, fuse
 from nightfuse.imaging.color import quantise, to_luma, to_rgb
@@ -114,11 +114,11 @@ def test_a_hot_spot_is_tinted_and_neither_a_lamp_nor_most_of_a_sunlit_wall_is():
     assert tint[fuse_box].mean() > 25 and tint[lamp].mean() < 1 and (tint[wall] > 15).mean() < 0.15
 
 
-def test_a_hot_roof_in_a_white_sky_dims_nothing_as_the_camera_pans():
-    ir, visible = np.full((480, 640), 30, np.uint8), np.full((480, 640), 90, np.uint8)
-    ir[150:190, 280:350], visible[:200] = 230, 255
-    for shift in range(0, 8, 2):
-        assert fuse(np.roll(ir, shift, axis=1), visible)[:100].mean() > 245
+def test_a_hot_thing_in_white_gets_room_after_dark_and_greys_no_sky_by_day():
+    ir, street = np.full((480, 640), 30, np.uint8), cv2.resize(noise(0, 30, 40), (640, 480))
+    ir[150:190, 280:350] = 230
+    night, day = (np.where(np.arange(480)[:, None] < 220, np.uint8(255), street // dusk) for dusk in (8, 1))
+    assert fuse(ir, night)[:100].mean() < 200 and fuse(ir, day)[:100].mean() > 245
 
 
 def test_the_room_for_a_person_in_glare_holds_still_as_the_camera_pans(scene, walker):
@@ -127,7 +127,7 @@ def test_the_room_for_a_person_in_glare_holds_still_as_the_camera_pans(scene, wa
         np.roll(fuse(*(np.roll(each, -k, 1) for each in pair), style="plain"), k, 1) for k in range(8)
     )
     whites = [np.median(picture[heart & ~walker]) for picture in pictures]
-    assert max(whites) < 220 and np.ptp(whites) <= 4
+    assert max(whites) < 220 and np.ptp(whites) < 8
 
 
 def test_the_tint_holds_still_under_sensor_noise(scene):

@@ -74,6 +74,9 @@ class Mixer(nn.Module):
         self.merge = conv_relu(FINE, FINE)
         self.head = nn.Conv2d(FINE, 5, 1)
         start_small(self, self.head, MIX_PRIORS)
+        for layer in self.modules():  # zeros would darken the border, which shows as a seam in a larger photo
+            if isinstance(layer, nn.Conv2d) and layer.kernel_size != (1, 1):
+                layer.padding_mode = "replicate"
 
     def forward(self, described: Tensor, people: Tensor) -> tuple[Tensor, Tensor]:
         """Five shares for each cell, and a tone curve from the scene's average and most striking places."""
@@ -120,7 +123,7 @@ class Swift(nn.Module):
         # The two learn apart. In shared layers the search for people crowds out the picture's fine detail.
         likely = people.detach().sigmoid()
 
-        white = white_level(cells, heat.warmth, likely)
+        white = white_level(cells, heat, likely)
         # White has no room for detail until it is dimmed. The mixer is told of that by the sign.
         told = cells._replace(whiteness=cells.whiteness * (4 * white - 3))
         shares, curve = self.mixer(torch.cat(told, dim=1), likely)

@@ -12,9 +12,11 @@ from nightfuse.training.networks.glare import (
     DAYLIGHT,
     DAYLIGHT_SPARED,
     HEADROOM,
+    TWILIGHT,
     VEILED_WARMTH,
     dimming_divisor,
 )
+from nightfuse.training.networks.heat import HOT_DEVIATIONS
 from nightfuse.training.scenes.variation import Scene, SwiftScenes
 
 HOT_WIDTH = 88  # anything wider is warm ground, not a target
@@ -47,8 +49,11 @@ def target_tones(scene: Scene, wanted: SwiftScenes) -> np.ndarray:
     spared = wanted.keep_dark * (1 - night) * _dark_on_pale(visible)
     hot = hot * (1 - spared)
     if wanted.spare_scenery:
-        daylight = float(np.interp(np.mean(visible * visible * (1 - blank)), DAYLIGHT, (0, 1)))
-        crowding = _crowding(visible, blank, hot * (people > 0.5)) * (1 - DAYLIGHT_SPARED * daylight)
+        lit_detail = np.mean(visible * visible * (1 - blank))
+        daylight, twilight = (float(np.interp(lit_detail, ends, (0, 1))) for ends in (DAYLIGHT, TWILIGHT))
+        of_people = _crowding(visible, blank, hot * (people > 0.5))
+        of_things = _crowding(visible, blank, hot * (ir > ir.mean() + np.mean(HOT_DEVIATIONS) * ir.std()))
+        crowding = max(of_people, (1 - twilight) * of_things) * (1 - DAYLIGHT_SPARED * daylight)
     else:
         crowding = _crowding(visible, blank, hot)
 

@@ -50,7 +50,7 @@ class SwiftScenes(Section):
     knee: Share = 0.42  # how much flatter a person's tones get towards white
     keep_dark: Share = 1.0  # how far what is dark on pale ground is spared the warmth that would cancel it
     rimless: bool = True  # the dimming never leaves white darker than grey
-    spare_scenery: bool = True  # only people in glare dim the scene, not all that is warm
+    spare_scenery: bool = True  # only people and hot things in glare dim the scene, not all that is warm
 
 
 class Scene(NamedTuple):
