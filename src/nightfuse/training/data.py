@@ -33,8 +33,6 @@ class Sample(NamedTuple):
         def cut(picture: np.ndarray) -> np.ndarray:
             part = picture[top : top + side, left : left + side]
             missing = [(0, max(0, least - length)) for length in part.shape[:2]]
-            if min(part.shape[:2]) >= least:
-                return part.copy()
             return np.pad(part, missing + [(0, 0)] * (part.ndim - 2), mode="symmetric")
 
         visible, mask = (None if picture is None else cut(picture) for picture in (self.visible, self.mask))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nightfuse.training.networks.cells import WARMTH_GAIN, Cells, fourth_power
+from nightfuse.training.networks.cells import WARMTH_GAIN, Cells, fourth_power, halved
 
 MAX_GAIN = 1.6
 CURVE_GAIN, FREE_LIFT = 0.3, 0.1  # of the scene's curve, and of the tone that follows neither camera
@@ -41,7 +41,7 @@ def at_working_size(ir: Tensor, visible: Tensor, multiple: int) -> list[Tensor]:
     """About half of a training crop, as a picture 640 wide is reduced."""
     rows, columns = [max(1, round(side / 2 / multiple)) * multiple for side in ir.shape[2:]]
     if ir.shape[2:] == (2 * rows, 2 * columns):  # the same, and far quicker
-        return [functional.avg_pool2d(each, 2) for each in (ir, visible)]
+        return [halved(ir), halved(visible)]
     return [functional.adaptive_avg_pool2d(each, (rows, columns)) for each in (ir, visible)]
 
 

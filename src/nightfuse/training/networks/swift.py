@@ -22,7 +22,7 @@ from nightfuse.training.networks.cells import (
 )
 from nightfuse.training.networks.glare import dimming_divisor, white_level
 from nightfuse.training.networks.heat import Heat, find_heat, tint_maps
-from nightfuse.training.networks.layers import conv_relu, start_small
+from nightfuse.training.networks.layers import conv3x3, conv_relu, start_small
 
 FINE, MIDDLE, DEEP, SCENE = 16, 32, 48, 32  # channels, in multiples of the 16 that a CPU takes at once
 DESCRIBED = len(Cells._fields)
@@ -45,7 +45,7 @@ class Finder(nn.Module):
         self.deep = conv_relu(MIDDLE, DEEP, stride=2)
         self.wide = nn.ModuleList(conv_relu(DEEP, DEEP, dilation=dilation) for dilation in DILATIONS)
         self.from_deep = nn.Conv2d(DEEP, MIDDLE, 1)
-        self.from_middle = nn.Conv2d(MIDDLE, FINE, 3, padding=1)
+        self.from_middle = conv3x3(MIDDLE, FINE)
         self.head = nn.Conv2d(FINE, 1, 1)
         start_small(self, self.head, {0: PERSON_PRIOR})
 
@@ -70,7 +70,7 @@ class Mixer(nn.Module):
         self.middle, self.deep = conv_relu(FINE, FINE, stride=2), conv_relu(FINE, FINE, dilation=2)
         self.scene = nn.Sequential(nn.Linear(2 * FINE, SCENE), nn.ReLU())
         self.from_scene, self.curve = nn.Linear(SCENE, FINE), nn.Linear(SCENE, 2)
-        self.from_deep, self.from_middle = (nn.Conv2d(FINE, FINE, 3, padding=1) for _ in range(2))
+        self.from_deep, self.from_middle = conv3x3(FINE, FINE), conv3x3(FINE, FINE)
         self.merge = conv_relu(FINE, FINE)
         self.head = nn.Conv2d(FINE, 5, 1)
         start_small(self, self.head, MIX_PRIORS)
