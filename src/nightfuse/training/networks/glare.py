@@ -1,7 +1,7 @@
 """Nothing can be brighter than white glare, so a person in it gets room by the dimming of all whites.
 
-Dimming only round them would paint a halo. Nothing here is learned: training would trade the room for
-scores. Levels are on 0-1, and each pair is where a ramp begins and where it ends.
+Dimming only round them would paint a halo. Nothing here is learned.
+Levels are on 0-1, and each pair is where a ramp begins and where it ends.
 """
 
 from typing import Any
