@@ -25,6 +25,7 @@ def reference(model, ir, visible, tint):
     luma, size = to_luma(visible), working_size(size_of(ir), spec_of(model).multiple)
     outputs = Graph(model).run_named({"ir": reduced(ir, size), "visible": reduced(luma, size)}).values()
     mix, *heat = ([cv2.resize(plane, size_of(ir))[..., None] for plane in maps[0]] for maps in outputs)
+    mix = heat[1] if heat and tint else mix
     ir, luma, visible = (np.atleast_3d(image).astype(float) for image in (ir, luma, visible))
     fused = mix[0] * ir + mix[1] * luma + 255 * mix[2]
     picture = quantise(quantise(fused) + visible - luma if heat else fused + mix[3] * (visible - luma))
@@ -112,6 +113,18 @@ def test_a_hot_spot_is_tinted_and_neither_a_lamp_nor_most_of_a_sunlit_wall_is():
     ir[fuse_box], visible[lamp], ir[wall] = 250, 250, 120
     tint = amber(fuse(ir, visible))
     assert tint[fuse_box].mean() > 25 and tint[lamp].mean() < 1 and (tint[wall] > 15).mean() < 0.15
+
+
+def test_the_tinted_picture_has_more_contrast_beside_people_and_nowhere_else(scene, walker):
+    ir, visible = scene[0], np.full((480, 640, 3), (90, 91, 90), np.uint8)
+    visible[:, ::4] += 8
+    near, far = (
+        cv2.dilate(each.astype(np.uint8), np.ones((side, side))) > 0
+        for each, side in ((walker, 9), (ir > 90, 81))
+    )
+    fused, plain = (to_luma(fuse(ir, visible, style=style)) for style in ("fused", "plain"))
+    beside = near & (ir < 70) & (amber(fuse(ir, visible)) < 2)
+    assert fused[beside].mean() < plain[beside].mean() - 1 and np.array_equal(fused[~far], plain[~far])
 
 
 def test_a_hot_thing_in_white_gets_room_after_dark_and_greys_no_sky_by_day():

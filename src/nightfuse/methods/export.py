@@ -11,7 +11,7 @@ from nightfuse.core.files import write_bytes
 from nightfuse.methods import onnx_steps as steps
 from nightfuse.methods.catalogue import NETWORKS, model_file
 from nightfuse.methods.luma import FusedLuma
-from nightfuse.methods.maps import TINT_OUTPUT
+from nightfuse.methods.maps import TINT_OUTPUT, mix_under_tint
 from nightfuse.methods.models import checked_spec
 from nightfuse.methods.spec import Kind
 from nightfuse.runtime.metadata import OPSET, model_properties
@@ -37,7 +37,10 @@ def export(method: str | os.PathLike[str], output: Path) -> None:
     tint = spec.kind is Kind.MAPS and TINT_OUTPUT in loaded.outputs
     result = network.graph.output[0].name
     if spec.kind is Kind.MAPS:
-        before, after = _reducing(multiple), _mixing(result, tint=tint)
+        before, after = (
+            _reducing(multiple),
+            _mixing(result, f"network_{mix_under_tint(loaded)}" if tint else None),
+        )
     elif multiple > 1:
         before, after = (
             steps.PADDED.format(multiple),
@@ -71,15 +74,16 @@ def _reducing(multiple: int) -> str:
     return "".join([*text, *(steps.REDUCE.format(name, steps.HALVINGS) for name in names)])
 
 
-def _mixing(maps: str, *, tint: bool) -> str:
+def _mixing(maps: str, under_tint: str | None) -> str:
     def planes(source: str, *names: str) -> str:
         return "".join(steps.PLANE.format(maps=source, index=i, name=name) for i, name in enumerate(names))
 
     mix = "ir_gain", "visible_gain", "offset"
-    if not tint:
+    if under_tint is None:
         return planes(maps, *mix, "saturation") + steps.MIX + steps.FADED_COLOUR
     heat = planes(f"network_{TINT_OUTPUT}", "opacity", "floor", "span")
-    return planes(maps, *mix) + steps.MIX + steps.OWN_COLOUR + heat
+    choice = steps.TAKES_TINT.format(tinted=under_tint, plain=maps)
+    return choice + planes("chosen_maps", *mix) + steps.MIX + steps.OWN_COLOUR + heat
 
 
 def _at_our_opset(path: Path) -> onnx.ModelProto:

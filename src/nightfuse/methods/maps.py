@@ -2,7 +2,7 @@
 
 The graph always sees about the same number of pixels, so a scene fuses alike at any resolution. Its first
 output holds a gain for the infrared, one for the visible, and an offset on 0-1. Either a saturation follows
-them, or a second output holds the maps of `tint`.
+them, or a second output holds the maps of `tint`. A third then holds the first again, for under the tint.
 """
 
 import math
@@ -19,7 +19,7 @@ from nightfuse.runtime.session import Graph, to_tensor
 
 WORKING_PIXELS = 320 * 240
 SIZE_SLACK = 0.01  # of a multiple, so that rounding in another runtime cannot choose another size
-TINT_OUTPUT = "tint"
+TINT_OUTPUT, CRISP_OUTPUT = "tint", "crisp"
 
 
 def working_size(size: Size, multiple: int) -> Size:
@@ -39,24 +39,30 @@ class WeightMaps:
 
     def __call__(self, ir: np.ndarray, visible: np.ndarray, *, tint: bool = True) -> np.ndarray:
         luma = to_luma(visible)
-        mix, heat = self._maps(ir, luma)
+        mix, heat = self._maps(ir, luma, tint=tint and visible.ndim == 3)
         result = _mixed(mix, ir, luma, visible, self._threads)
-        if tint and heat is not None and visible.ndim == 3:
+        if heat is not None:
             add_tint(result, ir, heat)
         return result
 
     def layers(self, ir: np.ndarray, luma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The tinted picture's luma, and how much of each pixel's colour gives way to amber, on 0-255."""
-        mix, heat = self._maps(ir, luma)
+        mix, heat = self._maps(ir, luma, tint=True)
         assert heat is not None
         result = _mixed(mix, ir, luma, luma, self._threads)
         return result, tint_luma(result, ir, heat)
 
-    def _maps(self, ir: np.ndarray, luma: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    def _maps(self, ir: np.ndarray, luma: np.ndarray, *, tint: bool) -> tuple[np.ndarray, np.ndarray | None]:
         size = working_size(size_of(ir), self._multiple)
         feed = zip(self._graph.inputs, (reduced(ir, size), reduced(luma, size)), strict=True)
         maps = self._graph.run_named(dict(feed))
-        return maps[self._graph.outputs[0]][0], maps[TINT_OUTPUT][0] if TINT_OUTPUT in maps else None
+        if tint and TINT_OUTPUT in maps:
+            return maps[mix_under_tint(self._graph)][0], maps[TINT_OUTPUT][0]
+        return maps[self._graph.outputs[0]][0], None
+
+
+def mix_under_tint(graph: Graph) -> str:
+    return CRISP_OUTPUT if CRISP_OUTPUT in graph.outputs else graph.outputs[0]
 
 
 def _mixed(

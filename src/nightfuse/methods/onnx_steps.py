@@ -178,7 +178,21 @@ FADED_COLOUR = """
 
 UNTINTED = "fused = Cast <to = 2> (plain)"
 
-# The tint is left out as `contract.takes_tint` says. A visible of one channel gives one channel.
+# `contract.takes_tint`, and the maps of the mix that go with its answer.
+TAKES_TINT = """
+    channels = Shape <start = 2> (visible)
+    several_channels = Greater (channels, second)
+    chroma_size = Abs (chroma)
+    most_chroma = ReduceMax <keepdims = 0> (chroma_size)
+    has_colour = Greater (most_chroma, zero)
+    brightest = ReduceMax <keepdims = 0> (luma)
+    black = Equal (brightest, zero)
+    not_grey = Or (has_colour, black)
+    in_colour = And (several_channels, not_grey)
+    chosen_maps = Where (in_colour, {tinted}, {plain})
+"""
+
+# A visible of one channel gives one channel.
 TINTED = f"""
     amber = Constant <value_floats = {[float(level) for level in AMBER]}> ()
     coolest = Constant <value_float = {COOLEST:.1f}> ()
@@ -197,15 +211,6 @@ TINTED = f"""
     heat = Clip (unclipped_heat, zero, white)
     past_outline = Sub (warmth, outline_start)
     outline_share = Div (past_outline, outline_width)
-    channels = Shape <start = 2> (visible)
-    several_channels = Greater (channels, second)
-    chroma_size = Abs (chroma)
-    most_chroma = ReduceMax <keepdims = 0> (chroma_size)
-    has_colour = Greater (most_chroma, zero)
-    brightest = ReduceMax <keepdims = 0> (luma)
-    black = Equal (brightest, zero)
-    not_grey = Or (has_colour, black)
-    in_colour = And (several_channels, not_grey)
     most_inside = Cast <to = 1> (in_colour)
     ramp = Relu (outline_share)
     inside = Min (ramp, most_inside)

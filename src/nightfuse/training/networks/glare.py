@@ -25,10 +25,14 @@ NOTABLE_ODDS = 0.1, 0.7  # of a person
 ENOUGH_CELLS, NEAR = 4, 5
 
 
-def white_level(cells: Cells, heat: Heat, people: Tensor) -> Tensor:
-    """(N, 1, 1, 1): under 1 where a person, or after dark any hot thing, is in a bright, featureless area."""
+def daylight_in(cells: Cells) -> Tensor:
+    """(N, 1, 1, 1), on the scale of `DAYLIGHT` and `TWILIGHT`."""
     detailed = ramp((cells.visible - blurred(cells.visible, 3)).abs(), DETAIL)
-    daylight = (cells.visible * cells.visible * detailed).mean(dim=(2, 3), keepdim=True)
+    return (cells.visible * cells.visible * detailed).mean(dim=(2, 3), keepdim=True)
+
+
+def white_level(cells: Cells, heat: Heat, people: Tensor, daylight: Tensor) -> Tensor:
+    """(N, 1, 1, 1): under 1 where a person, or after dark any hot thing, is in a bright, featureless area."""
     notable = torch.maximum(ramp(people, NOTABLE_ODDS), heat.hot * (1 - ramp(daylight, TWILIGHT)))
     least, most = VEILED_WARMTH
     veiled = blankness(cells) * notable * ramp(heat.warmth, (least / 2, least))

@@ -31,7 +31,7 @@ def warmed(level: Tensor, cells: Cells, from_ir: Tensor, from_warmth: Tensor, fr
     return level + lift / (1 + fourth_power(crowding)).sqrt().sqrt()
 
 
-def mix_maps(cells: Cells, tone: Tensor, ir_gain: Tensor, visible_gain: Tensor) -> Tensor:
+def mix_maps(cells: Cells, tone: Tensor | float, ir_gain: Tensor, visible_gain: Tensor) -> Tensor:
     """Both gains, and the offset that gives each cell its tone."""
     offset = tone - ir_gain * cells.ir - visible_gain * cells.visible
     return torch.cat([ir_gain, visible_gain, offset], dim=1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from nightfuse.methods.maps import TINT_OUTPUT
+from nightfuse.methods.maps import CRISP_OUTPUT, TINT_OUTPUT
 from nightfuse.methods.spec import Kind
 from nightfuse.training.networks import mixing
 from nightfuse.training.networks.cells import (
@@ -20,7 +20,8 @@ from nightfuse.training.networks.cells import (
     halved,
     moments_of,
 )
-from nightfuse.training.networks.glare import dimming_divisor, white_level
+from nightfuse.training.networks.emphasis import emphasised
+from nightfuse.training.networks.glare import daylight_in, dimming_divisor, white_level
 from nightfuse.training.networks.heat import Heat, find_heat, tint_maps
 from nightfuse.training.networks.layers import conv3x3, conv_relu, start_small
 
@@ -93,7 +94,9 @@ class Mixer(nn.Module):
 class Choices(NamedTuple):
     mix: Tensor  # both gains and the offset
     people: Tensor  # logits
+    cells: Cells
     heat: Heat
+    daylight: Tensor
 
 
 class Swift(nn.Module):
@@ -106,12 +109,14 @@ class Swift(nn.Module):
 
     def maps(self, ir: Tensor, visible: Tensor) -> dict[str, Tensor]:
         """The graph that users run, on a reduced pair with sides that `multiple` divides."""
-        mix, people, heat = self.choose(ir, visible)
-        return {"maps": mix, TINT_OUTPUT: tint_maps(heat, people.sigmoid())}
+        mix, logits, cells, heat, daylight = self.choose(ir, visible)
+        people = logits.sigmoid()
+        crisp, tint = emphasised(mix, tint_maps(heat, people), cells, people, daylight)
+        return {"maps": mix, TINT_OUTPUT: tint, CRISP_OUTPUT: crisp}
 
     def forward(self, ir: Tensor, visible: Tensor) -> Tensor:
         """(N, 4, H, W): the fused luma, the two gains, and the logits of people."""
-        mix, people, _ = self.choose(*mixing.at_working_size(ir, visible, self.multiple))
+        mix, people, *_ = self.choose(*mixing.at_working_size(ir, visible, self.multiple))
         return mixing.mixed(torch.cat([mix, people], dim=1), ir, visible)
 
     def choose(self, ir: Tensor, visible: Tensor) -> Choices:
@@ -123,7 +128,8 @@ class Swift(nn.Module):
         # The two learn apart. In shared layers the search for people crowds out the picture's fine detail.
         likely = people.detach().sigmoid()
 
-        white = white_level(cells, heat, likely)
+        daylight = daylight_in(cells)
+        white = white_level(cells, heat, likely, daylight)
         # White has no room for detail until it is dimmed. The mixer is told of that by the sign.
         told = cells._replace(whiteness=cells.whiteness * (4 * white - 3))
         shares, curve = self.mixer(torch.cat(told, dim=1), likely)
@@ -135,4 +141,4 @@ class Swift(nn.Module):
         free = MAX_NUDGE * (nudge - 0.5) * (1 - cells.visible)
         tone = mixing.warmed(gain * cells.visible, cells, from_ir, from_warmth, free)
         mix = mixing.mix_maps(cells, tone, mixing.MAX_GAIN * to_ir, mixing.MAX_GAIN * to_visible * gain)
-        return Choices(mix, people, heat)
+        return Choices(mix, people, cells, heat, daylight)
