@@ -134,6 +134,12 @@ def test_a_hot_thing_in_white_gets_room_after_dark_and_greys_no_sky_by_day():
     assert fuse(ir, night)[:100].mean() < 200 and fuse(ir, day)[:100].mean() > 245
 
 
+def test_a_hot_speck_in_white_dims_the_scene_little():
+    ir, visible = np.full((480, 640), 30, np.uint8), np.full((480, 640), 255, np.uint8)
+    ir[240:248, 320:328] = 250
+    assert fuse(ir, visible)[:100].mean() > 210
+
+
 def test_the_room_for_a_person_in_glare_holds_still_as_the_camera_pans(scene, walker):
     pair, heart = (scene[0], GLARE.over(scene[1], walker)), GLARE.over(0 * scene[0], walker) == 255
     pictures = (

@@ -102,11 +102,14 @@ def test_decoys_warm_the_scenery_and_leave_people_alone(seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_people_stay_the_warmest_before_a_warm_expanse(seed):
-    ir, people = np.full((224, 224), 0.2, np.float32), np.zeros((224, 224), np.uint8)
-    ir[FIGURE], people[FIGURE] = 0.8, 255
-    warmed, _ = decoys.with_expanse(ir, ir, people, np.random.default_rng(seed))
-    assert warmed[FIGURE].min() >= 0.799 > warmed[people == 0].max() > 0.25
+def test_people_stay_warmer_than_the_expanse_behind_them(seed):
+    ground, people = np.full((224, 224), 0.2, np.float32), np.zeros((224, 224), np.uint8)
+    ir = ground.copy()
+    ir[FIGURE], people[FIGURE] = 0.45, 255
+    warmed, behind = (
+        decoys.with_expanse(each, ground, people, np.random.default_rng(seed))[0] for each in (ir, ground)
+    )
+    assert (warmed - behind)[FIGURE].min() > 0.07 and behind.max() > 0.25
 
 
 def test_a_batch_costs_the_same_however_it_is_shared_among_processes(scene):

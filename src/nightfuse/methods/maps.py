@@ -2,7 +2,7 @@
 
 The graph always sees about the same number of pixels, so a scene fuses alike at any resolution. Its first
 output holds a gain for the infrared, one for the visible, and an offset on 0-1. Either a saturation follows
-them, or a second output holds the maps of `tint`. A third then holds the first again, for under the tint.
+them, or a second output holds the maps of `tint`. A third is then the mix to use under it, if there is one.
 """
 
 import math

@@ -75,6 +75,11 @@ def _background(level: Tensor, block: int) -> Tensor:
     return enlarged(blurred(functional.max_pool2d(eroded, 5, 1, 2), 3), block)
 
 
+def spread_of(edges: Tensor) -> Tensor:
+    """The local standard deviation that `Cells` holds the logarithm of."""
+    return (2 * (edges - 2)).exp()
+
+
 def blankness(cells: Cells) -> Tensor:
     """1 where the visible is featureless."""
     return (-3 * cells.visible_edges).clamp(0.0, 1.0)

@@ -7,25 +7,27 @@ grows, which is an unsharp mask that costs nothing at full size. Maps are (N, C,
 import torch
 from torch import Tensor
 
-from nightfuse.training.networks.cells import Cells
+from nightfuse.training.networks.cells import Cells, spread_of
 from nightfuse.training.networks.glare import TWILIGHT
-from nightfuse.training.networks.heat import PERSON_ODDS, ramp
+from nightfuse.training.networks.heat import LEAST_SPAN, PERSON_ODDS, ramp
 from nightfuse.training.networks.mixing import mix_maps
 
-# The share that detail grows by. Daylight has stronger edges to stand out from, and at night noise grows too.
-NIGHT_DETAIL, DAY_DETAIL = 0.45, 0.9
-DAY_WARMTH = 0.6  # the same within the amber
+# The most that detail grows by. Daylight has stronger edges to stand out from, and at night noise grows too.
+NIGHT_DETAIL, DAY_DETAIL = 0.65, 0.9
+MOST_ADDED = 0.075  # to a cell's spread, on 0-1. What stands out already would get a halo
+DAY_WARMTH = 0.5  # the most that detail grows by within the amber
 
 
 def emphasised(
     mix: Tensor, tint: Tensor, cells: Cells, people: Tensor, daylight: Tensor
 ) -> tuple[Tensor, Tensor]:
     """The maps of the mix, and those of the tint."""
-    person, day = ramp(people, PERSON_ODDS), ramp(daylight, TWILIGHT)
-    more = person * (NIGHT_DETAIL + (DAY_DETAIL - NIGHT_DETAIL) * day)
-    more_ir, more_visible = (more * mix[:, :2]).split(1, dim=1)
-    crisp = mix + mix_maps(cells, 0.0, more_ir, more_visible)
+    person, day, gains = ramp(people, PERSON_ODDS), ramp(daylight, TWILIGHT), mix[:, :2]
+    spreads = gains * spread_of(torch.cat([cells.ir_edges, cells.visible_edges], dim=1))
+    room = MOST_ADDED / (spreads.sum(dim=1, keepdim=True) + 1e-6)
+    more = person * torch.minimum(room, NIGHT_DETAIL + (DAY_DETAIL - NIGHT_DETAIL) * day)
+    crisp = mix + mix_maps(cells, 0.0, *(more * gains).split(1, dim=1))
 
     opacity, floor, span = tint.split(1, dim=1)
-    steeper = 1 + person * (DAY_WARMTH * day)
+    steeper = torch.minimum(1 + person * (DAY_WARMTH * day), span / LEAST_SPAN)
     return crisp, torch.cat([opacity, cells.ir - (cells.ir - floor) / steeper, span / steeper], dim=1)

@@ -70,7 +70,7 @@ def with_trunks(
 def with_expanse(
     ir: np.ndarray, visible: np.ndarray, people: np.ndarray, rng: Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A warm wall or lawn with a curved outline, as large as a person close by. People stay before it."""
+    """A warm wall or lawn with a curved outline, as large as a person close by. It warms them too."""
     width, height = size_of(ir)
     tall = clouds((width, round(height * rng.uniform(1, 2.5))), int(rng.integers(*EXPANSE_CELLS)), rng)
     outline = (tall[:height] > rng.uniform(-0.3, 0.9)).astype(np.float32)
