@@ -44,7 +44,7 @@ def _keep_plain_swift(fields: Fields) -> Fields:
     """Up to version 2 `swift` had no tint. These values switch off all that its recipe has gained since."""
     if fields.get("method") != "swift":
         return fields
-    shares = ("close", "decoy", "trunk", "scenery", "lens", "noise", "snow", "cloud")
+    shares = ("close", "decoy", "trunk", "scenery", "expanse", "coarse", "lens", "noise", "snow", "cloud")
     scenes = {f"{name}_share": 0.0 for name in shares} | {"veil_share": 0.35, "knee": 0.0, "keep_dark": 0.0}
     scenes |= {"contrast": 0.28, "dusk": 1.0, "veiled_gain": 1.9, "spare_scenery": False, "rimless": False}
     scenes |= {"sky_margin": 7}

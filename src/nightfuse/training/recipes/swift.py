@@ -45,11 +45,11 @@ class SwiftLoss(Section):
     fidelity: NonNegativeFloat = 1.5
     edges: NonNegativeFloat = 125.0
     structure: NonNegativeFloat = 0.8
-    halo: NonNegativeFloat = 400.0
+    halo: NonNegativeFloat = 900.0
     noise: NonNegativeFloat = 0.5
     grain: NonNegativeFloat = 9.0
     dullness: NonNegativeFloat = 8.0
-    clipping: NonNegativeFloat = 40.0
+    clipping: NonNegativeFloat = 100.0
     people: NonNegativeFloat = 12.0  # 0 keeps the map of people as it is
     max_gain: PositiveFloat = 1.3
 

@@ -27,12 +27,12 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class SwiftScenes(Section):
     crop: int = Field(default=224, ge=64, le=1024)
     veil_share: Share = 0.3  # glare or smoke
-    close_share: Share = 0.1  # enlarged, so that a person can fill the frame
+    close_share: Share = 0.08  # enlarged, so that a person can fill the frame
     decoy_share: Share = 0.25  # with warm things that are not people
     trunk_share: Share = 0.2  # with warm poles and trees
     scenery_share: Share = 0.25  # of the crops that are not judged: with scenery as warm as people
-    expanse_share: Share = 0.0  # of the same: with a large warm area
-    coarse_share: Share = 0.0  # from a thermal sensor of few pixels
+    expanse_share: Share = 0.2  # of the same: with a large warm area
+    coarse_share: Share = 0.08  # from a thermal sensor of few pixels
     lens_share: Share = 0.6  # of the training rig's crops that are not judged: with other lenses and tones
     # Of the patches of thermal pictures that have no visible, those that are used. They only teach people.
     alone_share: Share = 0.0
@@ -93,10 +93,9 @@ def vary(sample: Sample, shares: SwiftScenes, rng: Generator, *, judged: bool) -
         visible = cameras.other_visible_camera(visible, rng)
     if other_rig and rng.random() < OTHER_THERMAL_SHARE:
         ir = cameras.other_thermal_camera(ir, visible, rng)
-    # Later shares draw nothing where they are 0, so that a run without them repeats too.
-    if not judged and shares.expanse_share and extra.random() < shares.expanse_share:
+    if not judged and extra.random() < shares.expanse_share:
         ir, visible = decoys.with_expanse(ir, visible, people, extra)
-    if shares.coarse_share and extra.random() < shares.coarse_share:
+    if extra.random() < shares.coarse_share:
         ir = cameras.coarse_thermal(ir, extra)
     clean = ground = ir
     if other_rig and rng.random() < SKY_SHARE:
