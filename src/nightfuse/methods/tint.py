@@ -13,7 +13,7 @@ from nightfuse.methods.strips import strips_of, widened
 
 AMBER = 62, -16, -80  # added to a grey, it leaves the luma as it is
 COOLEST, WARMEST = 90, 210  # the luma at a warmth of 0 and 1: short of white, which could hold no colour
-OUTLINE = 0.16, 0.42  # the warmth at which the tint begins, and at which it has its whole opacity
+OUTLINE = 0.14, 0.32  # the warmth at which the tint begins, and at which it has its whole opacity
 
 _PALETTE = quantise(np.add.outer(np.arange(256), AMBER))
 _PIXEL = np.dtype("V3")  # three bytes as one item, which NumPy moves faster than a row
