@@ -29,6 +29,7 @@ TOP_BOXES = 40
 LONGEST_SIDE = 1333  # the most that DETR and its kin were trained on; memory grows with its 4th power
 TRIAL_SHAPE = 96, 128
 LABELS_NAMED = 8
+LONGEST_WAIT = 86_400  # seconds. Some set the hub's time-out to years, which overflows in its HTTP client
 
 
 class StockDetector:
@@ -85,6 +86,7 @@ def _fetch(name: str, file: str) -> Path:
     with needs_extra("detector"):
         import transformers  # noqa: F401 - so that its lack is told before a download
         from huggingface_hub import (
+            constants,
             errors,
             get_hf_file_metadata,
             hf_hub_download,
@@ -93,10 +95,12 @@ def _fetch(name: str, file: str) -> Path:
         )
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs each retry
+    constants.HF_HUB_ETAG_TIMEOUT = wait = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     try:
         if isinstance(cached := try_to_load_from_cache(name, file), str):
             return Path(cached)
-        get_hf_file_metadata(hf_hub_url(name, file))  # without a network, the download would retry for long
+        # Without a network, the download would retry for long.
+        get_hf_file_metadata(hf_hub_url(name, file), timeout=wait)
         return Path(hf_hub_download(name, file))
     except errors.GatedRepoError as error:
         raise NightfuseError("is gated; accept its terms on Hugging Face, and run hf auth login") from error
