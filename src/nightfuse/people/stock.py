@@ -20,6 +20,7 @@ from nightfuse.core.locations import local_path
 from nightfuse.imaging.color import to_rgb
 from nightfuse.imaging.geometry import shrink_to, size_of
 from nightfuse.people.boxes.annotation import PERSON_NAMES
+from nightfuse.people.hub import bound_wait
 
 # Read as the libraries are imported. The Xet client has telemetry of its own, and kernels are code.
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_XET="1", USE_HUB_KERNELS="NO")
@@ -29,7 +30,6 @@ TOP_BOXES = 40
 LONGEST_SIDE = 1333  # the most that DETR and its kin were trained on; memory grows with its 4th power
 TRIAL_SHAPE = 96, 128
 LABELS_NAMED = 8
-LONGEST_WAIT = 86_400  # seconds. Some set the hub's time-out to years, which overflows in its HTTP client
 
 
 class StockDetector:
@@ -86,7 +86,6 @@ def _fetch(name: str, file: str) -> Path:
     with needs_extra("detector"):
         import transformers  # noqa: F401 - so that its lack is told before a download
         from huggingface_hub import (
-            constants,
             errors,
             get_hf_file_metadata,
             hf_hub_download,
@@ -95,7 +94,7 @@ def _fetch(name: str, file: str) -> Path:
         )
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs each retry
-    constants.HF_HUB_ETAG_TIMEOUT = wait = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
+    wait = bound_wait()
     try:
         if isinstance(cached := try_to_load_from_cache(name, file), str):
             return Path(cached)

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from nightfuse.core.errors import NightfuseError
 from nightfuse.people.cells import CHANNELS, KIND
+from nightfuse.people.hub import bound_wait
 from nightfuse.training.networks.layers import BatchNorm
 
 IMAGENET_WEIGHTS = "timm/mobilenetv4_conv_small.e2400_r224_in1k"  # on Hugging Face; Apache-2.0
@@ -119,6 +120,7 @@ class Spotter(nn.Module):
         os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_XET="1")  # Xet has telemetry too
         from huggingface_hub import hf_hub_download
 
+        bound_wait()
         try:
             published = load_file(hf_hub_download(IMAGENET_WEIGHTS, "model.safetensors"))
         except Exception as error:  # the hub's and its HTTP client's errors share no base class
