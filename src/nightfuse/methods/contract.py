@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from nightfuse.imaging.color import recolor, to_luma
+from nightfuse.imaging.planes import Chroma, has_colour
 from nightfuse.methods.spec import MethodSpec
 
 # Aligned uint8 infrared (H, W) and visible (H, W) or (H, W, 3), to a uint8 picture shaped like the visible.
@@ -14,22 +16,42 @@ Fuse = Callable[[np.ndarray, np.ndarray], np.ndarray]
 GLANCE = 16  # about this many rows and columns show that most colour pictures are in colour
 
 
+class Look(NamedTuple):
+    """The coarse maps that a tinted picture is drawn from."""
+
+    mix: np.ndarray
+    tint: np.ndarray
+    ir: np.ndarray  # as the network saw it: reduced, on 0-1
+
+
+class Stages(Protocol):
+    """A tinted picture in two steps, so that a video can steady the tint between them."""
+
+    def look(self, ir: np.ndarray, luma: np.ndarray) -> Look: ...
+
+    def tinted(self, ir: np.ndarray, visible: np.ndarray, look: Look | None = None) -> np.ndarray: ...
+
+    def layers(
+        self, ir: np.ndarray, luma: np.ndarray, look: Look | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Without RGB: that picture's luma, and amber's share of each pixel's colour, on 0-255."""
+
+
 @dataclass(frozen=True)
 class Method:
     plain: Fuse
     tinted: Fuse | None = None  # with heat drawn in colour; it is given only a visible of three channels
     regrades: bool = False  # it gives the whole scene new tones, which a photo round it must then share
-    # Where only the tint changes the colour: `tinted` on luma alone, and the share of amber in each pixel.
-    layers: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]] | None = None
+    stages: Stages | None = None  # of `tinted`, where only the tint changes the colour
 
     def __call__(self, ir: np.ndarray, visible: np.ndarray, *, tint: bool = True) -> np.ndarray:
         return (self.tinted if self.tinted and tint and visible.ndim == 3 else self.plain)(ir, visible)
 
 
-def takes_tint(visible: np.ndarray) -> bool:
+def takes_tint(visible: np.ndarray, chroma: Chroma | None = None) -> bool:
     """Grey stays grey, however it is stored. Three black channels are a colour camera in the dark."""
     if visible.ndim == 2:
-        return False
+        return chroma is not None and (has_colour(chroma) or not visible.any())
     rows, columns = (max(1, side // GLANCE) for side in visible.shape[:2])
     return _has_colour(visible[::rows, ::columns]) or _has_colour(visible) or not visible.any()
 

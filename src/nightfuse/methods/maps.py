@@ -12,6 +12,7 @@ import numpy as np
 
 from nightfuse.imaging.color import recolor, to_luma
 from nightfuse.imaging.geometry import Size, halved_towards, size_of
+from nightfuse.methods.contract import Look
 from nightfuse.methods.spec import MethodSpec
 from nightfuse.methods.strips import with_enlarged
 from nightfuse.methods.tint import add_tint, tint_luma
@@ -37,28 +38,33 @@ class WeightMaps:
         self._graph, self._multiple = graph, MethodSpec.of_model(graph.path, graph.metadata).multiple
         self._threads: int = graph.session.get_session_options().intra_op_num_threads
 
-    def __call__(self, ir: np.ndarray, visible: np.ndarray, *, tint: bool = True) -> np.ndarray:
+    def plain(self, ir: np.ndarray, visible: np.ndarray) -> np.ndarray:
         luma = to_luma(visible)
-        mix, heat = self._maps(ir, luma, tint=tint and visible.ndim == 3)
-        result = _mixed(mix, ir, luma, visible, self._threads)
-        if heat is not None:
-            add_tint(result, ir, heat)
+        mix = self._graph.run(*self._reduced(ir, luma))[0]
+        return _mixed(mix, ir, luma, visible, self._threads)
+
+    def look(self, ir: np.ndarray, luma: np.ndarray) -> Look:
+        pair = self._reduced(ir, luma)
+        maps = self._graph.run_named(dict(zip(self._graph.inputs, pair, strict=True)))
+        return Look(maps[mix_under_tint(self._graph)][0], maps[TINT_OUTPUT][0], pair[0][0, 0])
+
+    def tinted(self, ir: np.ndarray, visible: np.ndarray, look: Look | None = None) -> np.ndarray:
+        luma = to_luma(visible)
+        look = look or self.look(ir, luma)
+        result = _mixed(look.mix, ir, luma, visible, self._threads)
+        add_tint(result, ir, look.tint)
         return result
 
-    def layers(self, ir: np.ndarray, luma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The tinted picture's luma, and how much of each pixel's colour gives way to amber, on 0-255."""
-        mix, heat = self._maps(ir, luma, tint=True)
-        assert heat is not None
-        result = _mixed(mix, ir, luma, luma, self._threads)
-        return result, tint_luma(result, ir, heat)
+    def layers(
+        self, ir: np.ndarray, luma: np.ndarray, look: Look | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        look = look or self.look(ir, luma)
+        result = _mixed(look.mix, ir, luma, luma, self._threads)
+        return result, tint_luma(result, ir, look.tint)
 
-    def _maps(self, ir: np.ndarray, luma: np.ndarray, *, tint: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    def _reduced(self, ir: np.ndarray, luma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = working_size(size_of(ir), self._multiple)
-        feed = zip(self._graph.inputs, (reduced(ir, size), reduced(luma, size)), strict=True)
-        maps = self._graph.run_named(dict(feed))
-        if tint and TINT_OUTPUT in maps:
-            return maps[mix_under_tint(self._graph)][0], maps[TINT_OUTPUT][0]
-        return maps[self._graph.outputs[0]][0], None
+        return reduced(ir, size), reduced(luma, size)
 
 
 def mix_under_tint(graph: Graph) -> str:
@@ -69,6 +75,7 @@ def _mixed(
     maps: np.ndarray, ir: np.ndarray, luma: np.ndarray, visible: np.ndarray, threads: int
 ) -> np.ndarray:
     """ir_gain·ir + visible_gain·luma + offset, in the visible's colours."""
+    maps = maps.copy()
     maps[2] *= 255
     result = np.empty(visible.shape, np.uint8)
 

@@ -1,7 +1,6 @@
 """An ONNX file as a method, whichever kind of graph it holds."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -54,10 +53,10 @@ def order_note(path: Path) -> str | None:
 
 
 def _weight_maps(graph: Graph) -> Method:
-    fuse = WeightMaps(graph)
+    maps = WeightMaps(graph)
     if TINT_OUTPUT not in graph.outputs:
-        return Method(fuse, regrades=True)
-    return Method(partial(fuse, tint=False), fuse, regrades=True, layers=fuse.layers)
+        return Method(maps.plain, regrades=True)
+    return Method(maps.plain, maps.tinted, regrades=True, stages=maps)
 
 
 def _whole_pipeline(graph: Graph) -> Method:

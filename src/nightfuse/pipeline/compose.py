@@ -3,8 +3,8 @@
 import numpy as np
 
 from nightfuse.alignment.overlay import Overlay
-from nightfuse.imaging.planes import Planes, has_colour, towards_colour
-from nightfuse.methods.contract import Method, takes_tint
+from nightfuse.imaging.planes import Planes, towards_colour
+from nightfuse.methods.contract import Look, Method, takes_tint
 from nightfuse.methods.tint import AMBER
 from nightfuse.pipeline.seam import joined
 
@@ -17,12 +17,18 @@ def compose(
     *,
     crop: bool,
     tint: bool,
+    look: Look | None = None,
 ) -> np.ndarray:
     """`placed` is the infrared over the overlay's window, or over all of `visible` if there is no overlay."""
     tint = tint and method.tinted is not None and takes_tint(visible)
+    under = np.ascontiguousarray(visible[overlay.window]) if overlay else visible
+    fused = (
+        method.stages.tinted(placed, under, look)
+        if tint and method.stages
+        else method(placed, under, tint=tint)
+    )
     if overlay is None:
-        return method(placed, visible, tint=tint)
-    fused = method(placed, np.ascontiguousarray(visible[overlay.window]), tint=tint)
+        return fused
     if crop:
         return np.ascontiguousarray(fused[overlay.inner])
     if overlay.opacity is None:
@@ -35,14 +41,20 @@ def compose(
 
 
 def compose_planes(
-    method: Method, placed: np.ndarray, visible: Planes, overlay: Overlay | None, *, tint: bool
+    method: Method,
+    placed: np.ndarray,
+    visible: Planes,
+    overlay: Overlay | None,
+    *,
+    tint: bool,
+    look: Look | None = None,
 ) -> Planes:
-    """The same without RGB, for a method that has `layers`."""
-    assert method.layers is not None
+    """The same without RGB, for a method that has `stages`."""
+    assert method.stages is not None
     luma, chroma = visible
-    if not (tint and (has_colour(chroma) or not luma.any())):  # as `takes_tint` says
+    if not (tint and takes_tint(luma, chroma)):
         return Planes(compose(method, placed, luma, overlay, crop=False, tint=False), chroma)
-    fused, shares = method.layers(placed, luma[overlay.window] if overlay else luma)
+    fused, shares = method.stages.layers(placed, luma[overlay.window] if overlay else luma, look)
     if overlay and overlay.opacity is not None:
         fused, shares = joined(fused, placed, luma, overlay, tinted=shares), overlay.spread(shares)
     return Planes(fused, towards_colour(chroma, AMBER, shares))

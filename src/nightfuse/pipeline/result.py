@@ -11,13 +11,13 @@ import numpy as np
 from nightfuse.alignment.overlay import Overlay
 from nightfuse.core.errors import NightfuseError, concerning
 from nightfuse.core.files import PathLike, check_outputs
-from nightfuse.imaging.color import to_rgb
+from nightfuse.imaging.color import to_luma, to_rgb
 from nightfuse.imaging.geometry import Size, size_of, size_text
 from nightfuse.imaging.planes import Planes
 from nightfuse.imaging.shot import Shot
 from nightfuse.imaging.units import parse_scale
 from nightfuse.methods.catalogue import load_method
-from nightfuse.methods.contract import Method
+from nightfuse.methods.contract import Look, Method, takes_tint
 from nightfuse.people.detections import Detections
 from nightfuse.people.spotter import load_spotter
 from nightfuse.people.tracks import Track, Tracker
@@ -35,7 +35,7 @@ _overlay = lru_cache(maxsize=2)(Overlay.of)
 def needs_no_rgb(settings: Settings, threads: int | None) -> bool:
     """Whether the picture is the method's alone, and the method can do without RGB."""
     bare = settings.style in (DEFAULT_STYLE, "plain") and not (settings.crop or settings.hot_spot)
-    return bare and load_method(settings.method, threads).layers is not None
+    return bare and load_method(settings.method, threads).stages is not None
 
 
 class Result:
@@ -57,6 +57,7 @@ class Result:
         self.levels, self.thermal_range, self.alignment, self.notes = self._registration = registration
         self._threads, self._method = threads, method
         self._overlay = _overlay(self.alignment) if self.alignment else None
+        self.look: Look | None = None  # in a sequence, what the tinted picture is drawn from
 
     def using(self, **changes: Any) -> Result:
         """The same registration, drawn under other settings such as `method`."""
@@ -66,6 +67,8 @@ class Result:
         other.notes = self.notes
         if self.levels is not None:
             other.placed = self.placed
+        if other.settings.method == self.settings.method:
+            other.look = self.look
         return other
 
     @property
@@ -126,13 +129,25 @@ class Result:
             return self.ir if self.visible is None else self.visible
         method, crop = self._method or load_method(self.settings.method, self._threads), self.settings.crop
         with concerning(self.shot.name):
-            return compose(method, self.placed, self.shot.visible, self._overlay, crop=crop, tint=tint)
+            return compose(
+                method, self.placed, self.shot.visible, self._overlay, crop=crop, tint=tint, look=self.look
+            )
 
     def planes(self) -> Planes:
         """`picture`, for a shot that has `chroma` under settings that `needs_no_rgb`."""
         assert self.shot.visible is not None and self.shot.chroma is not None and self._method is not None
         visible, tint = Planes(self.shot.visible, self.shot.chroma), self.settings.style == DEFAULT_STYLE
-        return compose_planes(self._method, self.placed, visible, self._overlay, tint=tint)
+        return compose_planes(self._method, self.placed, visible, self._overlay, tint=tint, look=self.look)
+
+    def own_look(self) -> Look | None:
+        """This frame's alone, if its picture has a tint."""
+        stages, visible = self._method and self._method.stages, self.shot.visible
+        if not (stages and style_of(self).shows_tint) or self.levels is None or visible is None:
+            return None
+        if not takes_tint(visible, self.shot.chroma):
+            return None
+        with concerning(self.shot.name):
+            return stages.look(self.placed, to_luma(self.under_ir))
 
     @cached_property
     def ir(self) -> np.ndarray:

@@ -105,12 +105,12 @@ class Run:
     def __exit__(self, *error: object) -> None:
         self._stack.close()
 
-    def each[T](self, work: Callable[[Result], T]) -> Iterator[tuple[Result, T]]:
+    def each[T](self, work: Callable[[Result], T], *, drawn: bool = True) -> Iterator[tuple[Result, T]]:
         """Each frame's result with what `work` made of it, in order, though `work` runs side by side."""
         shots = self._noting_holes(self._shots())
         if self._timeline.infrared_leads and self._footage.visible and not self._footage.live:
             shots = (shot for shot in shots if shot.ir is not None)
-        results = self._fuser.follow(shots)
+        results = self._fuser.follow(shots, drawn=drawn, at_once=self._at_once)
         done = parallel_map(lambda result: (result, work(result)), results, threads=self._at_once)
         with_infrared = False
         for result, value in self._progress.track(

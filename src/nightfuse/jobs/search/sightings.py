@@ -35,7 +35,9 @@ def watch(
     with Run(settings, footage, seconds=seconds, infrared_leads=True, progress=log) as run:
         try:
             try:
-                for result, found in run.each(lambda result: result.find_people(log.tracker.faintest)):
+                for result, found in run.each(
+                    lambda result: result.find_people(log.tracker.faintest), drawn=False
+                ):
                     log.add(result, found)
                     if logbook:
                         logbook.follow(log)
