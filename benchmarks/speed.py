@@ -1,5 +1,9 @@
 """Speed targets, each a ratio to a baseline timed in the same run. Needs the `train` and `dev` extras."""
 
+import ctypes
+import platform
+from itertools import cycle
+
 import cv2
 import numpy as np
 import torch
@@ -29,16 +33,31 @@ def milliseconds(*times):
     return " against ".join(f"{1000 * time:.1f}" for time in times) + " ms"
 
 
+def keep_freed_memory():
+    """Left alone, glibc returns PyTorch's buffers on some runs and not others, which can triple its time."""
+    trim_threshold, mmap_threshold = -1, -3
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
+
+
 def main():
-    ir, visible = images_of(parser(__doc__).parse_args().data, "msrs-night")[0]
+    keep_freed_memory()
+    night = images_of(parser(__doc__).parse_args().data, "msrs-night")
+    (ir, visible), pairs = night[0], cycle(night)  # the tint's time depends on the scene
     swift, salient, radfnet, gtf = map(nightfuse.Fuser, ("swift", "salient", "radfnet", "gtf"))
 
-    ours, baseline = race(lambda: swift(ir, visible), lambda: speed_baseline(ir, visible))
+    ours, baseline = race(lambda: swift(*next(pairs)), lambda: speed_baseline(*next(pairs)))
     report(
         "swift: times as fast as the speed baseline",
         baseline / ours,
         at_least=2,
         note=milliseconds(ours, baseline),
+    )
+    frames = swift.stream(cycle([(ir, visible)]))
+    steadied, alone = race(lambda: next(frames), lambda: swift(ir, visible))
+    report(
+        "swift: a stream's time over its frames' alone", steadied / alone, note=milliseconds(steadied, alone)
     )
     for size in ((1920, 1080), (3840, 2160)):
         large = [cv2.resize(image, size) for image in (ir, visible)]

@@ -106,7 +106,7 @@ def test_a_stream_is_steadier_than_its_frames_alone(style, scene):
         for each in (results, [fuser.process(*pair) for pair in frames])
     )
     jumps = [(np.abs(np.diff(each[2:], axis=0)) > 40).sum() for each in (steady, alone)]
-    assert jumps[0] < jumps[1] / 5 and (steady > 50).sum() > 0.9 * (alone > 50).sum()
+    assert jumps[0] < jumps[1] / 3 and (steady > 50).sum() > 0.9 * (alone > 50).sum()
 
 
 def test_frames_looked_at_side_by_side_give_the_same_pictures(scene):

@@ -11,7 +11,7 @@ from nightfuse.imaging.geometry import resize, size_of
 from nightfuse.methods.catalogue import model_file, spec_of
 from nightfuse.methods.export import export
 from nightfuse.methods.maps import reduced, working_size
-from nightfuse.methods.tint import AMBER, COOLEST, OUTLINE, WARMEST
+from nightfuse.methods.tint import AMBER, COOLEST, OUTLINE, WARMEST, tint_luma
 from nightfuse.metrics.people import find_surround
 from nightfuse.metrics.standing_out import lost_people, stained_share
 from nightfuse.metrics.veils import GLARE, SMOKE
@@ -63,13 +63,15 @@ def test_training_mixes_as_the_reference_does(scene):
     import torch
 
     from nightfuse.training.checkpoint import load_checkpoint
+    from nightfuse.training.networks.mixing import at_working_size, mixed
     from nightfuse.training.networks.swift import Swift
 
     network = Swift().requires_grad_(False)
     load_checkpoint(MODELS["shipped"].with_suffix(".safetensors")).restore(network)
     # Blocks of 2x2, so that halving rounds nothing.
     ir, luma = (to_luma(image)[::2, ::2].repeat(2, axis=0).repeat(2, axis=1) for image in scene)
-    fused = network(*(torch.from_numpy(to_tensor(image)) for image in (ir, luma)))[0, 0].numpy()
+    pair = [torch.from_numpy(to_tensor(image)) for image in (ir, luma)]
+    fused = mixed(network.maps(*at_working_size(*pair, network.multiple))["maps"], *pair)[0, 0].numpy()
     assert difference(quantise(255 * fused), reference(MODELS["shipped"], ir, luma, False)[..., 0]).max() <= 1
 
 
@@ -125,6 +127,30 @@ def test_the_tinted_picture_has_more_contrast_beside_people_and_nowhere_else(sce
     fused, plain = (to_luma(fuse(ir, visible, style=style)) for style in ("fused", "plain"))
     beside = near & (ir < 70) & (amber(fuse(ir, visible)) < 2)
     assert fused[beside].mean() < plain[beside].mean() - 1 and np.array_equal(fused[~far], plain[~far])
+
+
+def test_faint_warmth_is_tinted_only_where_the_network_is_sure_of_a_person(scene):
+    import torch
+
+    from nightfuse.training.networks.emphasis import emphasised
+    from nightfuse.training.networks.swift import Swift
+
+    pair = (torch.from_numpy(reduced(to_luma(image), (64, 48))) for image in scene)
+    mix, logits, cells, _, _ = Swift().requires_grad_(False).choose(*pair)
+    tint = torch.tensor([0.9, 0.2, 0.4])[:, None, None].expand_as(mix)
+    ir = np.tile(np.uint8([80, 150]), (48, 32))  # a wall at 0.28 of the span, and a person at all of it
+    shares = []
+    for odds in (0.45, 0.95):
+        _, maps = emphasised(mix, tint, cells, torch.full_like(logits, odds), torch.tensor(0.0))
+        shares.append(tint_luma(ir.copy(), ir, maps[0].numpy())[20, 20:22])
+    assert shares[0][0] == 0 and shares[1][0] > 150 and shares[0][1] == shares[1][1] > 220
+
+
+@pytest.mark.parametrize("level", [15, 60, 140])
+def test_a_flat_scene_gets_no_more_noise_than_its_cameras_have(level):
+    rng = np.random.default_rng(level)
+    ir, visible = (quantise(rng.normal(mean, 4, (480, 640))) for mean in (60, level))
+    assert np.diff(1.0 * fuse(ir, visible)).std() < 1.01 * np.diff(1.0 * visible).std()
 
 
 def test_a_hot_thing_in_white_gets_room_after_dark_and_greys_no_sky_by_day():

@@ -1,4 +1,4 @@
-"""More contrast in and beside people, for the tinted picture. Nothing here is learned.
+"""Less noise where the scene is flat and, in the tinted picture, more contrast at people. Nothing is learned.
 
 A thermal outline is soft, and people side by side run together. Each cell keeps its tone while its detail
 grows, which is an unsharp mask that costs nothing at full size. Maps are (N, C, rows, columns).
@@ -16,6 +16,18 @@ from nightfuse.training.networks.mixing import mix_maps
 NIGHT_DETAIL, DAY_DETAIL = 0.65, 0.9
 MOST_ADDED = 0.075  # to a cell's spread, on 0-1. What stands out already would get a halo
 DAY_WARMTH = 0.5  # the most that detail grows by within the amber
+FLAT = 3 / 255, 6 / 255  # the spread of a cell that holds only noise, and of one that surely has detail
+# The network's odds of a person. Below them a pixel must be warmer to be tinted, by this share of the span,
+# or a warm wall or road would show as a halo in the cells round a person.
+SURE_ODDS, DOUBT = (0.4, 0.85), 0.2
+
+
+def quietened(mix: Tensor, cells: Cells) -> Tensor:
+    """Gains whose squares add up to at most 1 give no more noise than the noisier camera has."""
+    gains = mix[:, :2]
+    flat = 1 - ramp(spread_of(torch.maximum(cells.ir_edges, cells.visible_edges)), FLAT)
+    excess = 1 - 1 / (gains * gains).sum(dim=1, keepdim=True).sqrt().clamp(min=1.0)
+    return mix - mix_maps(cells, 0.0, *(flat * excess * gains).split(1, dim=1))
 
 
 def emphasised(
@@ -30,4 +42,6 @@ def emphasised(
 
     opacity, floor, span = tint.split(1, dim=1)
     steeper = torch.minimum(1 + person * (DAY_WARMTH * day), span / LEAST_SPAN)
-    return crisp, torch.cat([opacity, cells.ir - (cells.ir - floor) / steeper, span / steeper], dim=1)
+    floor, span = cells.ir - (cells.ir - floor) / steeper, span / steeper
+    raised = span * (DOUBT * (1 - ramp(people, SURE_ODDS)))
+    return crisp, torch.cat([opacity, floor + raised, span - raised], dim=1)

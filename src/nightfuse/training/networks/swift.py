@@ -20,7 +20,7 @@ from nightfuse.training.networks.cells import (
     halved,
     moments_of,
 )
-from nightfuse.training.networks.emphasis import emphasised
+from nightfuse.training.networks.emphasis import emphasised, quietened
 from nightfuse.training.networks.glare import daylight_in, dimming_divisor, white_level
 from nightfuse.training.networks.heat import Heat, find_heat, tint_maps
 from nightfuse.training.networks.layers import conv3x3, conv_relu, start_small
@@ -110,7 +110,7 @@ class Swift(nn.Module):
     def maps(self, ir: Tensor, visible: Tensor) -> dict[str, Tensor]:
         """The graph that users run, on a reduced pair with sides that `multiple` divides."""
         mix, logits, cells, heat, daylight = self.choose(ir, visible)
-        people = logits.sigmoid()
+        mix, people = quietened(mix, cells), logits.sigmoid()
         crisp, tint = emphasised(mix, tint_maps(heat, people), cells, people, daylight)
         return {"maps": mix, TINT_OUTPUT: tint, CRISP_OUTPUT: crisp}
 
