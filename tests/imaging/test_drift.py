@@ -56,3 +56,12 @@ def test_a_faint_speck_on_an_even_sea_is_no_shutter():
     sea = np.random.default_rng(0).normal(7000, 3, (120, 160))
     sea[60:64, 80:84] += 60
     assert shown([sea] * 3)[-1][61:63, 81:83].min() > 180
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1, 600), (1, 1200), (2, -5600)])
+def test_a_jump_that_stays_partly_within_the_range_is_right_at_once(small, gain, offset):
+    scene = as_counts(small[0]).astype(float)
+    assert (
+        difference(shown([scene] * 8 + [gain * scene + offset])[-1], to_levels(as_counts(small[0]))).mean()
+        < 1
+    )

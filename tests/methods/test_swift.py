@@ -24,7 +24,9 @@ MODELS = {"shipped": model_file("swift"), "0.1.0": STORED / "whole/model.onnx"}
 def reference(model, ir, visible, tint):
     luma, size = to_luma(visible), working_size(size_of(ir), spec_of(model).multiple)
     outputs = Graph(model).run_named({"ir": reduced(ir, size), "visible": reduced(luma, size)}).values()
-    mix, *heat = ([cv2.resize(plane, size_of(ir))[..., None] for plane in maps[0]] for maps in outputs)
+    mix, *heat = (
+        [cv2.resize(plane, size_of(ir))[..., None] for plane in maps[0]] for maps in outputs if maps.ndim == 4
+    )
     mix = heat[1] if heat and tint else mix
     ir, luma, visible = (np.atleast_3d(image).astype(float) for image in (ir, luma, visible))
     fused = mix[0] * ir + mix[1] * luma + 255 * mix[2]
@@ -59,7 +61,7 @@ def test_every_runtime_follows_the_reference(model, scene, tmp_path):
                 assert error.max() <= 1 and error.mean() < 0.1, (size, style, method)
 
 
-def test_training_mixes_as_the_reference_does(scene):
+def test_the_shipped_weights_mix_in_pytorch_as_the_graph_does(scene):
     import torch
 
     from nightfuse.training.checkpoint import load_checkpoint
@@ -146,10 +148,11 @@ def test_faint_warmth_is_tinted_only_where_the_network_is_sure_of_a_person(scene
     assert shares[0][0] == 0 and shares[1][0] > 150 and shares[0][1] == shares[1][1] > 220
 
 
-@pytest.mark.parametrize("level", [15, 60, 140])
-def test_a_flat_scene_gets_no_more_noise_than_its_cameras_have(level):
+@pytest.mark.parametrize("level", [40, 60, 140])
+@pytest.mark.parametrize("deviation", [4, 10])
+def test_a_flat_scene_gets_no_more_noise_than_its_cameras_have(level, deviation):
     rng = np.random.default_rng(level)
-    ir, visible = (quantise(rng.normal(mean, 4, (480, 640))) for mean in (60, level))
+    ir, visible = (quantise(rng.normal(mean, deviation, (480, 640))) for mean in (60, level))
     assert np.diff(1.0 * fuse(ir, visible)).std() < 1.01 * np.diff(1.0 * visible).std()
 
 

@@ -8,6 +8,7 @@ from av.video.reformatter import ColorRange, Colorspace
 from footage import as_frame, write
 from support import difference
 
+from nightfuse import Fuser
 from nightfuse.alignment.transform import Alignment, centre_of, similarity
 from nightfuse.imaging.color import to_luma, to_rgb
 from nightfuse.imaging.geometry import resize
@@ -111,3 +112,23 @@ def test_a_frame_without_infrared_keeps_its_colour(tmp_path, small):
 def test_what_needs_rgb_gets_it(tmp_path, small, settings):
     (planar,), (usual,) = both_ways(tmp_path, *small, **settings)
     assert np.array_equal(planar, usual)
+
+
+@pytest.mark.parametrize("style", ["fused", "plain"])
+def test_a_video_is_steadied_as_a_stream_is(style, scene, tmp_path):
+    visibles = [np.full_like(scene[1], (255, 255, 240))] * 4 + [scene[1] // 16 + 100]  # glare, and then none
+    write(str(tmp_path / "ir.mkv"), [scene[0]] * 5, pixels="gray")
+
+    def tagged(stream):
+        stream.cctx.colorspace = Colorspace.ITU709
+
+    write(str(tmp_path / "vi.mp4"), visibles, prepare=tagged)
+    footage = open_footage(str(tmp_path / "ir.mkv"), str(tmp_path / "vi.mp4"))
+    with Run(Settings(style=style, align="stretch"), footage, planar=True) as run:
+        results = [result for result, _ in run.each(lambda result: None, drawn=True)]
+    shots, last = [result.shot for result in results], results[-1].planes().luma
+    in_order, alone = (
+        [result.planes().luma for result in Fuser(style=style).follow(each)][-1]
+        for each in (shots, shots[-1:])
+    )
+    assert np.array_equal(last, in_order) and difference(last, alone).mean() > 3

@@ -43,6 +43,13 @@ def test_settings_apply_to_the_next_frame_and_a_hole_shows_no_heat():
         assert "result" in viewer.show(["edges"], time=2.5) and "edges" in viewer.show(["edges"], time=3.5)
 
 
+def test_a_pause_keeps_the_frame_that_was_playing(scene):
+    write("ir.mkv", [scene[0]] * 4, 30), write("vi.mkv", [scene[1] | 240, *[scene[1] // 16 + 100] * 3], 30)
+    with session("ir.mkv", "vi.mkv", align="stretch") as viewer:
+        _, playing, ahead, paused, stepped = (viewer.show(time=n / 30)["result"] for n in (0, 1, 2, 1, 2))
+    assert np.array_equal(paused, playing) and np.array_equal(stepped, ahead)
+
+
 def test_it_plays_on_after_a_match_has_failed():
     write("ir.mp4", [noise(1, 48, 64)] * 4, 1), write("vi.mp4", [np.full((48, 64), 90, np.uint8)] * 4, 1)
     with session("ir.mp4", "vi.mp4", method="max") as viewer:

@@ -9,7 +9,7 @@ DRIFT_PER_FRAME = 0.003  # of the range: less than one output level
 EASING = 0.05  # of the way to a frame's own range, so that the drift comes to rest without a tremor
 SAMPLE_PIXELS = 4096  # enough to tell shares of a frame to about 1%
 
-# A new scene has most pixels outside the range and few as they were. A hot object leaves the rest unchanged.
+# A new scene has few pixels as they were, and another range. A hot object leaves the rest unchanged.
 CUT_OUTSIDE, CUT_UNCHANGED = 0.5, 0.15
 SAME_LEVEL = 0.08  # of the range: what noise and slight motion change from one frame to the next
 
@@ -35,7 +35,8 @@ class MovingRange:
         own = robust_range(ir)
         step = sampling_step(ir.size, SAMPLE_PIXELS)
         sample = ir[::step, ::step].astype(np.float32)
-        cut = self._is_cut(sample)
+        renewed, outside = self._compared(sample)
+        cut = renewed and outside
         if _is_only_noise(ir, own, step):
             self._closed += 1
             return _muted(own, black_hot)
@@ -43,20 +44,23 @@ class MovingRange:
             self._closed += 1
             return _muted(own, black_hot) if cut else self._range
         # A camera corrects its offsets behind the shutter, so the same scene may come back at other values.
-        if (self._closed and not _alike(own, self._own)) or (cut and self._range):
+        if ((self._closed or (renewed and self._range)) and not _alike(own, self._own)) or (
+            cut and self._range
+        ):
             self._settling = SETTLING_FRAMES
         self._range = own if self._settling or not self._range else _towards(self._range, own)
         self._own, self._sample, self._closed, self._settling = own, sample, 0, max(0, self._settling - 1)
         return self._range
 
-    def _is_cut(self, sample: np.ndarray) -> bool:
+    def _compared(self, sample: np.ndarray) -> tuple[bool, bool]:
+        """Whether few pixels are as they were, and whether most lie outside the range."""
         if self._range is None or sample.shape != self._sample.shape:
-            return True
+            return True, True
         coldest, low, high, hottest = self._range
         with np.errstate(invalid="ignore", over="ignore"):  # no-data may be infinite
             unchanged = np.abs(sample - self._sample) <= SAME_LEVEL * (high - low)
         outside = (sample < coldest) | (sample > hottest)
-        return bool(outside.mean() > CUT_OUTSIDE and unchanged.mean() < CUT_UNCHANGED)
+        return bool(unchanged.mean() < CUT_UNCHANGED), bool(outside.mean() > CUT_OUTSIDE)
 
 
 def _towards(now: ThermalRange, goal: ThermalRange) -> ThermalRange:

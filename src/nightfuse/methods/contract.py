@@ -17,24 +17,31 @@ GLANCE = 16  # about this many rows and columns show that most colour pictures a
 
 
 class Look(NamedTuple):
-    """The coarse maps that a tinted picture is drawn from."""
+    """The coarse maps that a picture is drawn from."""
 
+    pair: tuple[np.ndarray, np.ndarray]  # the infrared and the luma, as the network saw them
     mix: np.ndarray
+    crisp: np.ndarray  # the mix under the tint
     tint: np.ndarray
-    ir: np.ndarray  # as the network saw it: reduced, on 0-1
+    white: float  # on 0-1: what the whites of the whole scene are dimmed to
 
 
 class Stages(Protocol):
-    """A tinted picture in two steps, so that a video can steady the tint between them."""
+    """A picture in two steps, so that a video can steady the look between them."""
 
     def look(self, ir: np.ndarray, luma: np.ndarray) -> Look: ...
+
+    def remixed(self, look: Look) -> Look:
+        """With the mixes that go with its `white`."""
+
+    def plain(self, ir: np.ndarray, visible: np.ndarray, look: Look | None = None) -> np.ndarray: ...
 
     def tinted(self, ir: np.ndarray, visible: np.ndarray, look: Look | None = None) -> np.ndarray: ...
 
     def layers(
         self, ir: np.ndarray, luma: np.ndarray, look: Look | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Without RGB: that picture's luma, and amber's share of each pixel's colour, on 0-255."""
+        """Without RGB: the tinted picture's luma, and amber's share of each pixel's colour, on 0-255."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Method:
     plain: Fuse
     tinted: Fuse | None = None  # with heat drawn in colour; it is given only a visible of three channels
     regrades: bool = False  # it gives the whole scene new tones, which a photo round it must then share
-    stages: Stages | None = None  # of `tinted`, where only the tint changes the colour
+    stages: Stages | None = None  # where only the tint changes the colour
 
     def __call__(self, ir: np.ndarray, visible: np.ndarray, *, tint: bool = True) -> np.ndarray:
         return (self.tinted if self.tinted and tint and visible.ndim == 3 else self.plain)(ir, visible)

@@ -3,6 +3,7 @@
 The graph always sees about the same number of pixels, so a scene fuses alike at any resolution. Its first
 output holds a gain for the infrared, one for the visible, and an offset on 0-1. Either a saturation follows
 them, or a second output holds the maps of `tint`. A third is then the mix to use under it, if there is one.
+The level of white is its `context`, which a video may replace.
 """
 
 import math
@@ -16,6 +17,7 @@ from nightfuse.methods.contract import Look
 from nightfuse.methods.spec import MethodSpec
 from nightfuse.methods.strips import with_enlarged
 from nightfuse.methods.tint import add_tint, tint_luma
+from nightfuse.runtime.metadata import CONTEXT_INPUT, CONTEXT_OUTPUT
 from nightfuse.runtime.session import Graph, to_tensor
 
 WORKING_PIXELS = 320 * 240
@@ -38,20 +40,22 @@ class WeightMaps:
         self._graph, self._multiple = graph, MethodSpec.of_model(graph.path, graph.metadata).multiple
         self._threads: int = graph.session.get_session_options().intra_op_num_threads
 
-    def plain(self, ir: np.ndarray, visible: np.ndarray) -> np.ndarray:
-        luma = to_luma(visible)
-        mix = self._graph.run(*self._reduced(ir, luma))[0]
-        return _mixed(mix, ir, luma, visible, self._threads)
-
     def look(self, ir: np.ndarray, luma: np.ndarray) -> Look:
-        pair = self._reduced(ir, luma)
-        maps = self._graph.run_named(dict(zip(self._graph.inputs, pair, strict=True)))
-        return Look(maps[mix_under_tint(self._graph)][0], maps[TINT_OUTPUT][0], pair[0][0, 0])
+        return self._look(self._reduced(ir, luma))
+
+    def remixed(self, look: Look) -> Look:
+        shared = {CONTEXT_INPUT: np.full((1, 1), look.white, np.float32)}
+        return self._look(look.pair, **shared)._replace(tint=look.tint, white=look.white)
+
+    def plain(self, ir: np.ndarray, visible: np.ndarray, look: Look | None = None) -> np.ndarray:
+        luma = to_luma(visible)
+        mix = look.mix if look else self._graph.run(*self._reduced(ir, luma))[0]
+        return _mixed(mix, ir, luma, visible, self._threads)
 
     def tinted(self, ir: np.ndarray, visible: np.ndarray, look: Look | None = None) -> np.ndarray:
         luma = to_luma(visible)
         look = look or self.look(ir, luma)
-        result = _mixed(look.mix, ir, luma, visible, self._threads)
+        result = _mixed(look.crisp, ir, luma, visible, self._threads)
         add_tint(result, ir, look.tint)
         return result
 
@@ -59,8 +63,15 @@ class WeightMaps:
         self, ir: np.ndarray, luma: np.ndarray, look: Look | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         look = look or self.look(ir, luma)
-        result = _mixed(look.mix, ir, luma, luma, self._threads)
+        result = _mixed(look.crisp, ir, luma, luma, self._threads)
         return result, tint_luma(result, ir, look.tint)
+
+    def _look(self, pair: tuple[np.ndarray, np.ndarray], **optional: np.ndarray) -> Look:
+        maps = self._graph.run_named(dict(zip(self._graph.inputs, pair, strict=True)) | optional)
+        mix, crisp, tint = (
+            maps[name][0] for name in (self._graph.outputs[0], mix_under_tint(self._graph), TINT_OUTPUT)
+        )
+        return Look(pair, mix, crisp, tint, maps[CONTEXT_OUTPUT].item() if CONTEXT_OUTPUT in maps else 1.0)
 
     def _reduced(self, ir: np.ndarray, luma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = working_size(size_of(ir), self._multiple)

@@ -22,11 +22,10 @@ def compose(
     """`placed` is the infrared over the overlay's window, or over all of `visible` if there is no overlay."""
     tint = tint and method.tinted is not None and takes_tint(visible)
     under = np.ascontiguousarray(visible[overlay.window]) if overlay else visible
-    fused = (
-        method.stages.tinted(placed, under, look)
-        if tint and method.stages
-        else method(placed, under, tint=tint)
-    )
+    if stages := method.stages:
+        fused = (stages.tinted if tint else stages.plain)(placed, under, look)
+    else:
+        fused = method(placed, under, tint=tint)
     if overlay is None:
         return fused
     if crop:
@@ -53,7 +52,7 @@ def compose_planes(
     assert method.stages is not None
     luma, chroma = visible
     if not (tint and takes_tint(luma, chroma)):
-        return Planes(compose(method, placed, luma, overlay, crop=False, tint=False), chroma)
+        return Planes(compose(method, placed, luma, overlay, crop=False, tint=False, look=look), chroma)
     fused, shares = method.stages.layers(placed, luma[overlay.window] if overlay else luma, look)
     if overlay and overlay.opacity is not None:
         fused, shares = joined(fused, placed, luma, overlay, tinted=shares), overlay.spread(shares)

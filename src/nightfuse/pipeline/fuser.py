@@ -1,7 +1,8 @@
 """The one pipeline: a `Shot` goes in, and a `Result` comes out."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -19,7 +20,7 @@ from nightfuse.imaging.shot import Shot
 from nightfuse.imaging.units import symbol
 from nightfuse.methods.catalogue import DEFAULT_METHOD, load_method
 from nightfuse.methods.contract import Method
-from nightfuse.methods.steadying import TintMemory
+from nightfuse.methods.steadying import Memory
 from nightfuse.people.tracks import Tracker
 from nightfuse.pipeline.result import Result
 from nightfuse.pipeline.rig import Registration, Rig
@@ -96,7 +97,7 @@ class Fuser:
         return self._result(shot, self.rig.register_again(shot, alignment))
 
     def stream(self, pairs: Iterable[tuple[ArrayLike | None, ArrayLike | None]]) -> Iterator[np.ndarray]:
-        """Fuse (ir, visible) frames from one rig, whose alignment, thermal range and tint carry over.
+        """Fuse (ir, visible) frames from one rig, whose alignment, thermal range and look carry over.
 
         None stands for a missing frame. The picture then keeps its size, and says what it lacks.
         """
@@ -109,18 +110,12 @@ class Fuser:
         )
         return (_picture(result) for result in self.follow(shots, Rig(self.settings)))
 
-    def follow(
-        self, shots: Iterable[Shot], rig: Rig | None = None, *, drawn: bool = True, at_once: int = 1
-    ) -> Iterator[Result]:
+    def follow(self, shots: Iterable[Shot], rig: Rig | None = None) -> Iterator[Result]:
         """`process` for frames in order. They change the rig's state, so a rig follows one sequence.
 
-        If they will be `drawn`, the network sees them here, `at_once` at a time, so as to steady the tint.
+        Draw them in order too, or else pass them through `settled` first.
         """
-        timed = self._timed_results(shots, rig or self.rig)
-        return _steadied(timed, at_once) if drawn else (result for result, _ in timed)
-
-    def _timed_results(self, shots: Iterable[Shot], rig: Rig) -> Iterator[tuple[Result, float]]:
-        notes = list[str]()
+        rig, notes, memory = rig or self.rig, list[str](), Memory()
         self._method = self._method or load_method(self.settings.method, self.threads)  # not once a frame
         tracker = Tracker(self.settings.least_score) if STYLES[self.settings.style].shows_people else None
         for index, shot in enumerate(map(rig.outages.told, rig.looking_ahead(shots, notes.append))):
@@ -128,24 +123,23 @@ class Fuser:
             registration = rig.register_frame(shot, seconds)
             result = self._result(shot, registration._replace(notes=(*notes, *registration.notes)))
             notes.clear()
+            result.steadying = memory, seconds
             result.notes += () if index else _unshown(result)
             if tracker:
                 result.follow_people(tracker, seconds, result.find_people(tracker.faintest))
                 result.people = tracker.steady(result.ir.shape)
-            yield result, seconds
+            yield result
 
     def _result(self, shot: Shot, registration: Registration) -> Result:
         return Result(shot, registration, self.settings, self.threads, self._method)
 
 
-def _steadied(timed: Iterable[tuple[Result, float]], at_once: int) -> Iterator[Result]:
-    memory = TintMemory()
-    for result, seconds, look in parallel_map(
-        lambda each: (*each, each[0].own_look()), timed, threads=at_once
-    ):
-        if look:
-            result.look = look._replace(tint=memory.steadied(look.tint, look.ir, seconds))
-        yield result
+def settled(results: Iterable[Result], at_once: int) -> Generator[Result]:
+    """Frames that can be drawn in any order. The network sees `at_once` of them at a time."""
+    with closing(parallel_map(lambda result: (result, result.own_look), results, threads=at_once)) as seen:
+        for result, _ in seen:
+            _ = result.look
+            yield result
 
 
 def _picture(result: Result) -> np.ndarray:

@@ -17,7 +17,8 @@ from nightfuse.imaging.planes import Planes
 from nightfuse.imaging.shot import Shot
 from nightfuse.imaging.units import parse_scale
 from nightfuse.methods.catalogue import load_method
-from nightfuse.methods.contract import Look, Method, takes_tint
+from nightfuse.methods.contract import Look, Method
+from nightfuse.methods.steadying import Memory
 from nightfuse.people.detections import Detections
 from nightfuse.people.spotter import load_spotter
 from nightfuse.people.tracks import Track, Tracker
@@ -57,7 +58,7 @@ class Result:
         self.levels, self.thermal_range, self.alignment, self.notes = self._registration = registration
         self._threads, self._method = threads, method
         self._overlay = _overlay(self.alignment) if self.alignment else None
-        self.look: Look | None = None  # in a sequence, what the tinted picture is drawn from
+        self.steadying: tuple[Memory, float] | None = None  # a sequence's, and this frame's seconds in it
 
     def using(self, **changes: Any) -> Result:
         """The same registration, drawn under other settings such as `method`."""
@@ -67,7 +68,7 @@ class Result:
         other.notes = self.notes
         if self.levels is not None:
             other.placed = self.placed
-        if other.settings.method == self.settings.method:
+        if other.settings.method == self.settings.method and style_of(other).shows_method:
             other.look = self.look
         return other
 
@@ -139,15 +140,22 @@ class Result:
         visible, tint = Planes(self.shot.visible, self.shot.chroma), self.settings.style == DEFAULT_STYLE
         return compose_planes(self._method, self.placed, visible, self._overlay, tint=tint, look=self.look)
 
+    @cached_property
     def own_look(self) -> Look | None:
-        """This frame's alone, if its picture has a tint."""
-        stages, visible = self._method and self._method.stages, self.shot.visible
-        if not (stages and style_of(self).shows_tint) or self.levels is None or visible is None:
-            return None
-        if not takes_tint(visible, self.shot.chroma):
+        """What a method in stages makes of this frame alone."""
+        if not (self._method and self._method.stages) or self.levels is None or self.shot.visible is None:
             return None
         with concerning(self.shot.name):
-            return stages.look(self.placed, to_luma(self.under_ir))
+            return self._method.stages.look(self.placed, to_luma(self.under_ir))
+
+    @cached_property
+    def look(self) -> Look | None:
+        """In a sequence: that, steadied by the frames that were asked for theirs before."""
+        if not (self.steadying and self.own_look and self._method and self._method.stages):
+            return None
+        memory, seconds = self.steadying
+        look = memory.steadied(self.own_look, seconds)
+        return look if look.white == self.own_look.white else self._method.stages.remixed(look)
 
     @cached_property
     def ir(self) -> np.ndarray:

@@ -17,7 +17,7 @@ class Style(NamedTuple):
     function: str  # `module:name` in this package
     shows_people: bool = False  # then a video's people are followed, so that they are drawn steadily
     shows_palette: bool = False
-    shows_tint: bool = False  # then a video's tint is steadied
+    shows_method: bool = True
 
     def draw(self, result: Result) -> np.ndarray:
         """With the legend and the marker, if they are asked for, and a notice if a camera is out."""
@@ -49,9 +49,9 @@ def plain(result: Result) -> np.ndarray:
 
 DEFAULT_STYLE = "fused"
 STYLES = {
-    "fused": Style("styles:fused", shows_tint=True),
+    "fused": Style("styles:fused"),
     "plain": Style("styles:plain"),
-    "heat": Style("heat:heat", shows_palette=True),
-    "people": Style("outlines:people", shows_people=True, shows_tint=True),
-    "panels": Style("panels:panels", shows_palette=True, shows_tint=True),
+    "heat": Style("heat:heat", shows_palette=True, shows_method=False),
+    "people": Style("outlines:people", shows_people=True),
+    "panels": Style("panels:panels", shows_palette=True),
 }

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,21 +18,14 @@ from nightfuse.training.checkpoint import Record
 from nightfuse.training.networks.layers import SceneWide
 
 
-class _Maps(nn.Module):
-    def __init__(self, network: Any) -> None:
+class _Sharing(nn.Module):
+    """Gives out the scene-wide statistics after the `outputs`, and takes them in where they are not NaN."""
+
+    def __init__(
+        self, network: nn.Module, outputs: Callable[[Any, Tensor, Tensor], Iterable[Tensor]]
+    ) -> None:
         super().__init__()
-        self.network = network
-
-    def forward(self, ir: Tensor, visible: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.network.maps(ir, visible).values())
-
-
-class _Luma(nn.Module):
-    """Clamps the output, gives out the scene-wide statistics, and takes them in where they are not NaN."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
+        self.network, self.outputs = network, outputs
 
     def forward(self, ir: Tensor, visible: Tensor, shared: Tensor | None = None) -> tuple[Tensor, ...]:
         found: list[Tensor] = []
@@ -46,10 +39,10 @@ class _Luma(nn.Module):
         hooks = [
             m.register_forward_hook(exchange) for m in self.network.modules() if isinstance(m, SceneWide)
         ]
-        fused = self.network(ir, visible).clamp(0, 1)
+        outputs = tuple(self.outputs(self.network, ir, visible))
         for hook in hooks:
             hook.remove()
-        return (fused, torch.cat(found, dim=1)) if found else (fused,)
+        return (*outputs, torch.cat(found, dim=1)) if found else outputs
 
 
 class _Plan(NamedTuple):
@@ -71,18 +64,23 @@ def _luma_plan(network: Any) -> _Plan:
     # Sides of 1 at its coarsest level would be taken as fixed.
     planes = _planes(*(multiple * max(side // multiple, least) for side, least in ((48, 3), (64, 4))))
     metadata = {"margin": network.margin} | ({"multiple": multiple} if multiple > 1 else {})
-    plan = _Plan(_Luma(network).eval(), planes, ["fused"], metadata, multiple)
-    for context in plan.module(*plan.inputs.values())[1:]:
-        plan.inputs[CONTEXT_INPUT] = torch.full((1, context.shape[1]), torch.nan)
-        plan.outputs.append(CONTEXT_OUTPUT)
-    return plan
+    module = _Sharing(network, lambda network, *pair: [network(*pair).clamp(0, 1)])
+    return _with_context(_Plan(module.eval(), planes, ["fused"], metadata, multiple))
 
 
 def _maps_plan(network: Any) -> _Plan:
-    planes = _planes(96, 128)
-    return _Plan(
-        _Maps(network), planes, list(network.maps(**planes)), {"multiple": network.multiple}, network.multiple
+    planes, multiple = _planes(96, 128), network.multiple
+    module = _Sharing(network, lambda network, *pair: network.maps(*pair).values())
+    return _with_context(
+        _Plan(module, planes, list(network.maps(**planes)), {"multiple": multiple}, multiple)
     )
+
+
+def _with_context(plan: _Plan) -> _Plan:
+    for context in plan.module(*plan.inputs.values())[len(plan.outputs) :]:
+        plan.inputs[CONTEXT_INPUT] = torch.full((1, context.shape[1]), torch.nan)
+        plan.outputs.append(CONTEXT_OUTPUT)
+    return plan
 
 
 # By the `kind` that a network declares.

@@ -26,7 +26,8 @@ class Outcome(NamedTuple):
 
 
 def draw(run: Run, writer: VideoWriter) -> None:
-    for result, picture in run.each(lambda result: result.planes() if result.shot.chroma else result.picture):
+    pictures = run.each(lambda result: result.planes() if result.shot.chroma else result.picture, drawn=True)
+    for result, picture in pictures:
         assert result.shot.time is not None
         writer.write(result.shot.time, picture)
 

@@ -14,12 +14,13 @@ from nightfuse.core.parallel import core_count, parallel_map, prefetch
 from nightfuse.core.progress import SILENT, Progress
 from nightfuse.core.signals import stop_requests
 from nightfuse.imaging.shot import Shot
-from nightfuse.methods.catalogue import calls_at_once, spec_of
-from nightfuse.pipeline.fuser import Fuser
+from nightfuse.methods.catalogue import calls_at_once, load_method, spec_of
+from nightfuse.pipeline.fuser import Fuser, settled
 from nightfuse.pipeline.live_rig import LiveRig
 from nightfuse.pipeline.result import Result, needs_no_rgb
 from nightfuse.pipeline.rig import SURVEY_SHOTS, needs_search
 from nightfuse.pipeline.settings import Settings
+from nightfuse.render.styles import STYLES
 from nightfuse.video.feed import Feed
 from nightfuse.video.footage import Footage
 from nightfuse.video.frames import Frame, Source, shot_of
@@ -105,12 +106,22 @@ class Run:
     def __exit__(self, *error: object) -> None:
         self._stack.close()
 
-    def each[T](self, work: Callable[[Result], T], *, drawn: bool = True) -> Iterator[tuple[Result, T]]:
-        """Each frame's result with what `work` made of it, in order, though `work` runs side by side."""
+    def each[T](self, work: Callable[[Result], T], *, drawn: bool = False) -> Iterator[tuple[Result, T]]:
+        """Each frame's result with what `work` made of it, in order, though `work` runs side by side.
+
+        Say so if it has them `drawn`.
+        """
         shots = self._noting_holes(self._shots())
         if self._timeline.infrared_leads and self._footage.visible and not self._footage.live:
             shots = (shot for shot in shots if shot.ir is not None)
-        results = self._fuser.follow(shots, drawn=drawn, at_once=self._at_once)
+        results = self._fuser.follow(shots)
+        settings = self._fuser.settings
+        if (
+            drawn
+            and STYLES[settings.style].shows_method
+            and load_method(settings.method, self.threads).stages
+        ):
+            results = self._stack.enter_context(closing(settled(results, self._at_once)))
         done = parallel_map(lambda result: (result, work(result)), results, threads=self._at_once)
         with_infrared = False
         for result, value in self._progress.track(

@@ -153,6 +153,7 @@ class Player:
         self._settings, self._leaps, self._seconds = Settings(), 0, 0.0
         self._results: Iterator[Result] | None = None
         self._next: list[Shot] = []
+        self._recent: deque[tuple[Shot, Result]] = deque(maxlen=RECENT_FRAMES)
 
     def scene(self, settings: Settings, seconds: float | None, last: Scene | None) -> Scene:
         """`last` serves again if nothing has changed."""
@@ -175,6 +176,9 @@ class Player:
             self._rig.close()
 
     def _result(self, shot: Shot, settings: Settings) -> Result:
+        for shown, result in self._recent:  # a pause keeps the frame as the ones before it had steadied it
+            if shown is shot and settings == self._settings:
+                return result
         has_leapt = self._leaps != self._source.leaps
         if self._rig is None or has_leapt or settings.differences(self._settings, "rig"):
             same_place = not has_leapt and settings.align == self._settings.align
@@ -187,8 +191,10 @@ class Player:
             or not 0 < self._seconds - seconds < FOLLOWED_SECONDS
         ):
             self._results = self._follow(settings, self._rig)
+            self._recent.clear()
         self._settings, self._leaps, self._next[:] = settings, self._source.leaps, [shot]
-        return next(self._results)
+        self._recent.append((shot, next(self._results)))
+        return self._recent[-1][1]
 
     def _follow(self, settings: Settings, rig: Rig) -> Iterator[Result]:
         results = Fuser.for_files(settings).follow((self._next.pop() for _ in count()), rig)
@@ -199,6 +205,7 @@ class Player:
 
     def _renew_rig(self, shot: Shot, settings: Settings, same_place: bool) -> None:
         old, rig = self._rig, LiveRig(settings, lambda shot: shot_of(shot.time or Fraction(0), None, shot))
+        self._recent.clear()
         self._rig = self._results = None  # a closed rig must not serve again if aligning fails
         if old:
             old.close()

@@ -35,9 +35,7 @@ def watch(
     with Run(settings, footage, seconds=seconds, infrared_leads=True, progress=log) as run:
         try:
             try:
-                for result, found in run.each(
-                    lambda result: result.find_people(log.tracker.faintest), drawn=False
-                ):
+                for result, found in run.each(lambda result: result.find_people(log.tracker.faintest)):
                     log.add(result, found)
                     if logbook:
                         logbook.follow(log)

@@ -1,4 +1,4 @@
-"""Less noise where the scene is flat and, in the tinted picture, more contrast at people. Nothing is learned.
+"""Fixed rules on top of what `swift` has learnt: less noise where it is flat, and clearer people in the tint.
 
 A thermal outline is soft, and people side by side run together. Each cell keeps its tone while its detail
 grows, which is an unsharp mask that costs nothing at full size. Maps are (N, C, rows, columns).
@@ -7,7 +7,7 @@ grows, which is an unsharp mask that costs nothing at full size. Maps are (N, C,
 import torch
 from torch import Tensor
 
-from nightfuse.training.networks.cells import Cells, spread_of
+from nightfuse.training.networks.cells import Cells, halved, spread_of
 from nightfuse.training.networks.glare import TWILIGHT
 from nightfuse.training.networks.heat import LEAST_SPAN, PERSON_ODDS, ramp
 from nightfuse.training.networks.mixing import mix_maps
@@ -17,6 +17,7 @@ NIGHT_DETAIL, DAY_DETAIL = 0.65, 0.9
 MOST_ADDED = 0.075  # to a cell's spread, on 0-1. What stands out already would get a halo
 DAY_WARMTH = 0.5  # the most that detail grows by within the amber
 FLAT = 3 / 255, 6 / 255  # the spread of a cell that holds only noise, and of one that surely has detail
+USUAL_NOISE = 2 / 255  # where even the flattest part of a scene has a greater spread, those grow with it
 # The network's odds of a person. Below them a pixel must be warmer to be tinted, by this share of the span,
 # or a warm wall or road would show as a halo in the cells round a person.
 SURE_ODDS, DOUBT = (0.4, 0.85), 0.2
@@ -25,7 +26,9 @@ SURE_ODDS, DOUBT = (0.4, 0.85), 0.2
 def quietened(mix: Tensor, cells: Cells) -> Tensor:
     """Gains whose squares add up to at most 1 give no more noise than the noisier camera has."""
     gains = mix[:, :2]
-    flat = 1 - ramp(spread_of(torch.maximum(cells.ir_edges, cells.visible_edges)), FLAT)
+    spread = spread_of(torch.maximum(cells.ir_edges, cells.visible_edges))
+    noise = halved(halved(spread)).amin(dim=(2, 3), keepdim=True).clamp(min=USUAL_NOISE)
+    flat = 1 - ramp(spread * (USUAL_NOISE / noise), FLAT)
     excess = 1 - 1 / (gains * gains).sum(dim=1, keepdim=True).sqrt().clamp(min=1.0)
     return mix - mix_maps(cells, 0.0, *(flat * excess * gains).split(1, dim=1))
 

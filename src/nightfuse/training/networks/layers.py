@@ -27,7 +27,7 @@ def start_small(network: nn.Module, head: nn.Conv2d, priors: dict[int, float]) -
 
 
 class SceneWide(nn.Identity):
-    """Marks an (N, C) statistic of the whole image. The exported graph exposes these for tiles to share."""
+    """An (N, C) statistic of the whole image. The graph exposes these for tiles or frames to share."""
 
 
 class BatchNorm(nn.BatchNorm2d):

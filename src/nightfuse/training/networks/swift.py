@@ -23,7 +23,7 @@ from nightfuse.training.networks.cells import (
 from nightfuse.training.networks.emphasis import emphasised, quietened
 from nightfuse.training.networks.glare import daylight_in, dimming_divisor, white_level
 from nightfuse.training.networks.heat import Heat, find_heat, tint_maps
-from nightfuse.training.networks.layers import conv3x3, conv_relu, start_small
+from nightfuse.training.networks.layers import SceneWide, conv3x3, conv_relu, start_small
 
 FINE, MIDDLE, DEEP, SCENE = 16, 32, 48, 32  # channels, in multiples of the 16 that a CPU takes at once
 DESCRIBED = len(Cells._fields)
@@ -105,7 +105,7 @@ class Swift(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.finder, self.mixer = Finder(), Mixer()
+        self.finder, self.mixer, self.white = Finder(), Mixer(), SceneWide()
 
     def maps(self, ir: Tensor, visible: Tensor) -> dict[str, Tensor]:
         """The graph that users run, on a reduced pair with sides that `multiple` divides."""
@@ -115,7 +115,7 @@ class Swift(nn.Module):
         return {"maps": mix, TINT_OUTPUT: tint, CRISP_OUTPUT: crisp}
 
     def forward(self, ir: Tensor, visible: Tensor) -> Tensor:
-        """(N, 4, H, W): the fused luma, the two gains, and the logits of people."""
+        """(N, 4, H, W): the fused luma, not yet `quietened`; the two gains; and the logits of people."""
         mix, people, *_ = self.choose(*mixing.at_working_size(ir, visible, self.multiple))
         return mixing.mixed(torch.cat([mix, people], dim=1), ir, visible)
 
@@ -129,7 +129,7 @@ class Swift(nn.Module):
         likely = people.detach().sigmoid()
 
         daylight = daylight_in(cells)
-        white = white_level(cells, heat, likely, daylight)
+        white = self.white(white_level(cells, heat, likely, daylight).flatten(1))[:, :, None, None]
         # White has no room for detail until it is dimmed. The mixer is told of that by the sign.
         told = cells._replace(whiteness=cells.whiteness * (4 * white - 3))
         shares, curve = self.mixer(torch.cat(told, dim=1), likely)
