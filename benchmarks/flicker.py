@@ -55,7 +55,7 @@ def flicker(pictures, frames, views=None):
                 plane = warped(plane, views[index], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)[48:-48, 64:-64]
             series.append(cv2.pyrDown(plane))
     blinks = (spikes(np.array(tints)) > BLINK) & (spikes(np.array(thermals)) < STEADY)
-    return blinks.sum(), (np.array(tints[1:-1]) > TINTED).sum(), spikes(np.array(tones)).max()
+    return blinks.sum(), (np.array(tints[1:-1]) > TINTED).sum(), np.abs(np.diff(tones)).max()
 
 
 def clips(data):
@@ -84,7 +84,7 @@ def main():
         blinks, tinted, jumps = np.array(rows).T
         steadied, alone = 100 * blinks.sum(axis=1) / tinted.sum(axis=1).clip(1)
         report(f"{name}: % of the tint that blinks", steadied, note=f"{alone:.2f} with each frame alone")
-        report(f"{name}: largest one-frame jump in tone, levels", jumps[0].max())
+        report(f"{name}: largest step in tone, levels", jumps[0].max(), note=f"{jumps[1].max():.2f} alone")
 
 
 if __name__ == "__main__":

@@ -70,6 +70,12 @@ def test_the_floor_follows_a_shift_of_all_levels():
     assert last_of([own, shifted]).tint[1] == pytest.approx(0.35, abs=0.002)
 
 
+def test_remembered_amber_does_not_lower_the_floor():
+    warmer_wall = view(40, found=False)
+    warmer_wall.tint[1] = 0.4
+    assert last_of([view(40), warmer_wall]).tint[1] == pytest.approx(0.4, abs=0.002)
+
+
 def test_whites_dim_sooner_than_they_recover_and_then_come_to_rest():
     dim, bright = view(white=0.6), view()
     assert 0.85 < last_of([bright, dim]).white < 0.95 and 0.6 < last_of([dim, bright]).white < 0.63

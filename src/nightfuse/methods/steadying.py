@@ -84,7 +84,10 @@ def _blended(look: Look, level: np.ndarray, past: np.ndarray, past_white: float,
     steady = opacity + kept * (past_opacity - opacity)
     share = kept * past_weight / (steady + LEAST_WEIGHT)
     steady[(steady < FAINTEST) & (opacity == 0)] = 0
-    tint = np.stack([steady, floor + share * (past_floor + drift - floor), span + share * (past_span - span)])
+    # Amber that is only remembered may not lower the floor, or it would trail a walker along a warm wall.
+    higher = past_floor + drift - floor
+    higher = np.maximum(higher, higher * np.minimum(1, opacity / (steady + LEAST_WEIGHT)))
+    tint = np.stack([steady, floor + share * higher, span + share * (past_span - span)])
 
     lag = (
         same_scene * (past_white - look.white) * math.exp(-elapsed / DIMMING_SECONDS[past_white < look.white])
