@@ -21,7 +21,7 @@ GROUND = cv2.resize(noise(0, 30, 50), (800, 480), interpolation=cv2.INTER_CUBIC)
 
 
 def look_of(tint, ir, white=1.0):
-    return Look((ir[None, None],) * 2, tint, tint, tint, white)
+    return Look((ir[None, None],) * 2, tint, tint, tint, white, white)
 
 
 def view(person=None, *, found=True, pan=(0, 0), cells=(60, 80), white=1.0):

@@ -24,15 +24,13 @@ class Look(NamedTuple):
     crisp: np.ndarray  # the mix under the tint
     tint: np.ndarray
     white: float  # on 0-1: what the whites of the whole scene are dimmed to
+    own_white: float  # the same by this frame alone, which the mixes are made for
 
 
 class Stages(Protocol):
     """A picture in two steps, so that a video can steady the look between them."""
 
     def look(self, ir: np.ndarray, luma: np.ndarray) -> Look: ...
-
-    def remixed(self, look: Look) -> Look:
-        """With the mixes that go with its `white`."""
 
     def plain(self, ir: np.ndarray, visible: np.ndarray, look: Look | None = None) -> np.ndarray: ...
 

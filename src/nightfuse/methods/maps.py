@@ -43,19 +43,15 @@ class WeightMaps:
     def look(self, ir: np.ndarray, luma: np.ndarray) -> Look:
         return self._look(self._reduced(ir, luma))
 
-    def remixed(self, look: Look) -> Look:
-        shared = {CONTEXT_INPUT: np.full((1, 1), look.white, np.float32)}
-        return self._look(look.pair, **shared)._replace(tint=look.tint, white=look.white)
-
     def plain(self, ir: np.ndarray, visible: np.ndarray, look: Look | None = None) -> np.ndarray:
         luma = to_luma(visible)
-        mix = look.mix if look else self._graph.run(*self._reduced(ir, luma))[0]
+        mix = self._remixed(look).mix if look else self._graph.run(*self._reduced(ir, luma))[0]
         return _mixed(mix, ir, luma, visible, self._threads)
 
     def tinted(self, ir: np.ndarray, visible: np.ndarray, look: Look | None = None) -> np.ndarray:
         luma = to_luma(visible)
         look = look or self.look(ir, luma)
-        result = _mixed(look.crisp, ir, luma, visible, self._threads)
+        result = _mixed(self._remixed(look).crisp, ir, luma, visible, self._threads)
         add_tint(result, ir, look.tint)
         return result
 
@@ -63,7 +59,7 @@ class WeightMaps:
         self, ir: np.ndarray, luma: np.ndarray, look: Look | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         look = look or self.look(ir, luma)
-        result = _mixed(look.crisp, ir, luma, luma, self._threads)
+        result = _mixed(self._remixed(look).crisp, ir, luma, luma, self._threads)
         return result, tint_luma(result, ir, look.tint)
 
     def _look(self, pair: tuple[np.ndarray, np.ndarray], **optional: np.ndarray) -> Look:
@@ -71,7 +67,14 @@ class WeightMaps:
         mix, crisp, tint = (
             maps[name][0] for name in (self._graph.outputs[0], mix_under_tint(self._graph), TINT_OUTPUT)
         )
-        return Look(pair, mix, crisp, tint, maps[CONTEXT_OUTPUT].item() if CONTEXT_OUTPUT in maps else 1.0)
+        white = maps[CONTEXT_OUTPUT].item() if CONTEXT_OUTPUT in maps else 1.0
+        return Look(pair, mix, crisp, tint, white, white)
+
+    def _remixed(self, look: Look) -> Look:
+        """For its mixes. The network runs again, since merely scaling them leaves half of a flash."""
+        if look.white == look.own_white:
+            return look
+        return self._look(look.pair, **{CONTEXT_INPUT: np.full((1, 1), look.white, np.float32)})
 
     def _reduced(self, ir: np.ndarray, luma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = working_size(size_of(ir), self._multiple)

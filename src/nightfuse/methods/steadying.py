@@ -43,7 +43,7 @@ class Memory:
         self._turn = threading.Lock()
 
     def steadied(self, look: Look, seconds: float) -> Look:
-        """With another `tint` and `white`. Its mixes are still those of its own white."""
+        """With another `tint` and `white`."""
         level = cv2.resize(look.pair[0][0, 0], size_of(look.tint[0]), interpolation=cv2.INTER_AREA)
         glance = cv2.convertScaleAbs(cv2.resize(level, FLOW_SIZE), alpha=255)
         with self._turn:

@@ -151,11 +151,10 @@ class Result:
     @cached_property
     def look(self) -> Look | None:
         """In a sequence: that, steadied by the frames that were asked for theirs before."""
-        if not (self.steadying and self.own_look and self._method and self._method.stages):
+        if not (self.steadying and self.own_look):
             return None
         memory, seconds = self.steadying
-        look = memory.steadied(self.own_look, seconds)
-        return look if look.white == self.own_look.white else self._method.stages.remixed(look)
+        return memory.steadied(self.own_look, seconds)
 
     @cached_property
     def ir(self) -> np.ndarray:
