@@ -52,6 +52,15 @@ def test_a_hot_object_of_any_size_does_not_move_the_background(small, rows, leav
     assert np.abs(np.diff(background)).max() < 2
 
 
+def test_a_hot_object_does_not_move_a_background_that_is_mostly_without_data(small):
+    scene = as_counts(small[0]).astype(float)
+    scene[:, 20:] = np.nan
+    hot = scene.copy()
+    hot[:20, :20] = 20_000
+    before, after = (frame[20:, :20].mean() for frame in shown([scene] * 8 + [hot], "degrees")[-2:])
+    assert abs(after - before) < 2
+
+
 def test_a_faint_speck_on_an_even_sea_is_no_shutter():
     sea = np.random.default_rng(0).normal(7000, 3, (120, 160))
     sea[60:64, 80:84] += 60

@@ -1,5 +1,7 @@
 """The tint and the whites in a sequence: they hold still, and neither lag nor linger."""
 
+from copy import deepcopy
+
 import cv2
 import numpy as np
 import pytest
@@ -91,6 +93,18 @@ def test_a_cut_forgets_both():
 @pytest.mark.parametrize("apart", [2, 0, -1])
 def test_a_frame_long_before_or_out_of_order_is_forgotten(apart):
     assert not last_of([view(40), view(40, found=False)], apart).tint[0].any()
+
+
+def test_a_frame_that_is_drawn_late_does_not_disturb_the_rest():
+    memory = Memory()
+    for look, frame in ((view(white=0.6), 50), (view(), 0), (view(), 50)):
+        memory.steadied(look, frame * FRAME)
+    assert memory.steadied(view(), 51 * FRAME).white < 0.63
+
+
+def test_a_classical_methods_frames_can_be_copied(small):
+    (result,) = followed([small], method="max")
+    assert np.array_equal(deepcopy(result).picture, result.picture)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

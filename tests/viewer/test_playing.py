@@ -43,10 +43,11 @@ def test_settings_apply_to_the_next_frame_and_a_hole_shows_no_heat():
         assert "result" in viewer.show(["edges"], time=2.5) and "edges" in viewer.show(["edges"], time=3.5)
 
 
-def test_a_pause_keeps_the_frame_that_was_playing(scene):
-    write("ir.mkv", [scene[0]] * 4, 30), write("vi.mkv", [scene[1] | 240, *[scene[1] // 16 + 100] * 3], 30)
+@pytest.mark.parametrize("step", [1 / 30, 0.1])
+def test_a_pause_keeps_the_frame_that_was_playing(scene, step):
+    write("ir.mkv", [scene[0]] * 8, 30), write("vi.mkv", [scene[1] | 240, *[scene[1] // 16 + 100] * 7], 30)
     with session("ir.mkv", "vi.mkv", align="stretch") as viewer:
-        _, playing, ahead, paused, stepped = (viewer.show(time=n / 30)["result"] for n in (0, 1, 2, 1, 2))
+        _, playing, ahead, paused, stepped = (viewer.show(time=n * step)["result"] for n in (0, 1, 2, 1, 2))
     assert np.array_equal(paused, playing) and np.array_equal(stepped, ahead)
 
 

@@ -60,7 +60,9 @@ class MovingRange:
         with np.errstate(invalid="ignore", over="ignore"):  # no-data may be infinite
             unchanged = np.abs(sample - self._sample) <= SAME_LEVEL * (high - low)
         outside = (sample < coldest) | (sample > hottest)
-        return bool(unchanged.mean() < CUT_UNCHANGED), bool(outside.mean() > CUT_OUTSIDE)
+        return bool(unchanged.sum() < CUT_UNCHANGED * np.isfinite(sample).sum()), bool(
+            outside.mean() > CUT_OUTSIDE
+        )
 
 
 def _towards(now: ThermalRange, goal: ThermalRange) -> ThermalRange:

@@ -34,7 +34,7 @@ class _Frame(NamedTuple):
 
 
 class Memory:
-    """Follows one sequence. A frame that comes out of order is left as it is."""
+    """Follows one sequence. A frame that comes out of order is left as it is, and not remembered."""
 
     def __init__(self) -> None:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_ULTRAFAST)
@@ -48,7 +48,9 @@ class Memory:
         glance = cv2.convertScaleAbs(cv2.resize(level, FLOW_SIZE), alpha=255)
         with self._turn:
             last = self._last
-            if last and seconds > last.seconds and last.cells.shape[:2] == level.shape:
+            if last and seconds <= last.seconds:
+                return look
+            if last and last.cells.shape[:2] == level.shape:
                 look = _blended(look, level, self._moved(last, glance), last.white, seconds - last.seconds)
             opacity, floor, span = look.tint
             # Weighted, so that a cell without amber lends no floor or span to its neighbour when they move.

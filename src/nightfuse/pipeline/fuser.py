@@ -123,7 +123,7 @@ class Fuser:
             registration = rig.register_frame(shot, seconds)
             result = self._result(shot, registration._replace(notes=(*notes, *registration.notes)))
             notes.clear()
-            result.steadying = memory, seconds
+            result.steadying = (memory, seconds) if self._method.stages else None
             result.notes += () if index else _unshown(result)
             if tracker:
                 result.follow_people(tracker, seconds, result.find_people(tracker.faintest))

@@ -159,7 +159,7 @@ class Player:
         """`last` serves again if nothing has changed."""
         scene = Scene(self.item, settings, span=self._source.span, rate=float(self._footage.rate))
         try:
-            scene.shot = self._source.at(seconds)
+            scene.shot = self._shown_at(seconds) or self._source.at(seconds)
             if last and (last.shot, last.settings) == (scene.shot, settings):
                 return last
             scene.result = self._result(scene.shot, settings)
@@ -174,6 +174,15 @@ class Player:
         self._source.close()
         if self._rig:
             self._rig.close()
+
+    def _shown_at(self, seconds: float | None) -> Shot | None:
+        """Where playing skips frames, the source has gone too far ahead to have it still."""
+        shots = (
+            shot
+            for shot, _ in self._recent
+            if seconds is not None and abs(float(shot.time or 0) - seconds) < ROUNDING
+        )
+        return next(shots, None)
 
     def _result(self, shot: Shot, settings: Settings) -> Result:
         for shown, result in self._recent:  # a pause keeps the frame as the ones before it had steadied it
