@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from alignment.burn_in import burn_in
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import corner_error, load, noise, shapes, thermal_view
 
@@ -25,6 +25,8 @@ def test_the_true_transform_fits(seed, view, degrees):
 
 @seeded
 @given(SEEDS, st.sampled_from([(1.1, 0), (0.9, 0), (0.7, 0), (1.4, 0), (1, 16), (1, -30)]), st.booleans())
+@example(74, (1, 16), True)
+@example(8, (1, -30), True)
 def test_another_zoom_or_place_is_doubted_whatever_the_marks_say(seed, change, marked):
     ir, visible = shapes(seed, SIZE)
     pair = thermal_view(ir, change[0], shift=(change[1], 0))[0], visible

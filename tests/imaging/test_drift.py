@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import as_counts, difference
 
@@ -24,6 +24,7 @@ def shown(frames, unit="counts"):
     corrected=st.sampled_from([0, 400]),
     unit=st.sampled_from(list(UNITS)),
 )
+@example(before=0, closed=1, level=6200, noise=2, shading=0, corrected=0, unit="degrees")
 def test_a_shutter_is_quiet_and_the_scene_is_right_after_it(
     small, before, closed, level, noise, shading, corrected, unit
 ):

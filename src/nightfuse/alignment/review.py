@@ -71,11 +71,14 @@ def rival(glimpses: Sequence[Glimpse], alignment: Alignment, *, gross: bool = Fa
 
 def _confirms(ours: Fields, theirs: Fields, needed: float) -> bool:
     size = size_of(ours[0])
-    shift = peak(ours, theirs).shift
-    marks = likely_marks(ours, _moved(theirs, translation(*shift)), MOST_MARKED)
-    ours = [cv2.copyTo(field, 1 - marks) for field in ours]
-    here = peak(ours, theirs)
-    if here.prominence < needed or math.hypot(*here.shift) > ANOTHER_RIG * math.hypot(*size):
+    near, here = ANOTHER_RIG * math.hypot(*size), peak(ours, theirs)
+    whole = ours
+    # A peak far off may be marks over a scene that fits, or the scene under marks that do. So both are tried.
+    for _ in range(1 if math.hypot(*here.shift) <= near else 2):
+        marks = likely_marks(whole, _moved(theirs, translation(*here.shift)), MOST_MARKED)
+        ours = [cv2.copyTo(field, 1 - marks) for field in ours]
+        here = peak(ours, theirs)
+    if here.prominence < needed or math.hypot(*here.shift) > near:
         return False
     zooms = (similarity(centre_of(size), centre_of(size), zoom) for zoom in (OTHER_ZOOM, 1 / OTHER_ZOOM))
     return all(peak(ours, _moved(theirs, zoom)).prominence < here.prominence for zoom in zooms)

@@ -16,6 +16,7 @@ SAME_LEVEL = 0.08  # of the range: what noise and slight motion change from one 
 # Noise alone spans about 5 steps between neighbouring pixels, and a scene spans 50 or more.
 SHUTTER_SPAN_IN_STEPS = 9
 SHUTTER_NOISE = 0.01  # of its reading, at most: sensors are far quieter than that
+LEAST_DEGREES = 30  # a reading counts as at least this, since a sensor is no quieter near 0 °C
 SHUTTER_SPAN = 0.15  # of the scene before it: a shutter may be shaded, but it is nearly even
 SHUTTER_FRAMES = 90  # what stays that even for longer is a scene, such as a wall
 SHUTTER_LEVELS = 8  # of 255, for all of a shutter's noise
@@ -84,7 +85,9 @@ def _is_only_noise(ir: np.ndarray, own: ThermalRange, step: int) -> bool:
     # Two pixels apart, since codecs and cameras smear noise over neighbours.
     rows = np.nan_to_num(ir[:: 4 * step].astype(np.float32)).clip(own.coldest, own.hottest)
     noise = float(np.abs(rows[:, 2:] - rows[:, :-2]).mean())
-    return span <= SHUTTER_SPAN_IN_STEPS * noise and noise <= SHUTTER_NOISE * abs(own.high)
+    in_degrees = ir.dtype.kind == "f" and not 0 <= own.high <= 1
+    reading = max(abs(own.high), LEAST_DEGREES * in_degrees)
+    return span <= SHUTTER_SPAN_IN_STEPS * noise and noise <= SHUTTER_NOISE * reading
 
 
 def _has_collapsed(own: ThermalRange, before: ThermalRange) -> bool:
