@@ -5,12 +5,13 @@ from copy import deepcopy
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, difference, noise, shapes
+from support import difference, noise, shapes
 
 from nightfuse import Fuser
 from nightfuse.imaging.shot import Shot
+from nightfuse.methods.catalogue import model_file
 from nightfuse.methods.contract import Look
 from nightfuse.methods.maps import WeightMaps
 from nightfuse.methods.steadying import Memory
@@ -107,7 +108,6 @@ def test_a_classical_methods_frames_can_be_copied(small):
     assert np.array_equal(deepcopy(result).picture, result.picture)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.lists(
         st.tuples(st.sampled_from([(4, 4), (4, 1200), (1200, 4), (60, 80)]), st.integers(0, 2)), max_size=5
@@ -180,7 +180,7 @@ def test_a_still_scene_a_cut_and_a_new_stream_give_the_pictures_of_the_pairs_alo
 
 def test_another_model_draws_a_steadied_frame_from_its_own_maps(scene, tmp_path):
     copy = tmp_path / "other.onnx"
-    copy.write_bytes((ROOT / "src/nightfuse/methods/shipped/swift.onnx").read_bytes())
+    copy.write_bytes(model_file("swift").read_bytes())
     frames = distant(scene, 3)
     *_, last = settled(followed(frames), 1)
     assert np.array_equal(last.using(method=copy).picture, Fuser()(*frames[-1]))

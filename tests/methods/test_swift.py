@@ -73,7 +73,10 @@ def test_the_shipped_weights_mix_in_pytorch_as_the_graph_does(scene):
     # Blocks of 2x2, so that halving rounds nothing.
     ir, luma = (to_luma(image)[::2, ::2].repeat(2, axis=0).repeat(2, axis=1) for image in scene)
     pair = [torch.from_numpy(to_tensor(image)) for image in (ir, luma)]
-    fused = mixed(network.maps(*at_working_size(*pair, network.multiple))["maps"], *pair)[0, 0].numpy()
+    small = at_working_size(*pair, network.multiple)
+    trained_on = mixed(network.choose(*small).mix, *pair)
+    assert torch.equal(network(*pair)[:, :3], trained_on)
+    fused = mixed(network.maps(*small)["maps"], *pair)[0, 0].numpy()
     assert difference(quantise(255 * fused), reference(MODELS["shipped"], ir, luma, False)[..., 0]).max() <= 1
 
 

@@ -28,6 +28,11 @@ def quantise(levels: np.ndarray) -> np.ndarray:
     return np.rint(levels).clip(0, 255).astype(np.uint8)
 
 
+def ramp(values: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
+    """float32: 0 at the first end and 1 at the second, which may be the lower."""
+    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1).astype(np.float32)
+
+
 def stretched(image: np.ndarray) -> np.ndarray:
     """uint8 as it is; any other type with its least and greatest finite values at 0 and 255."""
     if image.dtype == np.uint8:

@@ -37,17 +37,16 @@ class MovingRange:
         step = sampling_step(ir.size, SAMPLE_PIXELS)
         sample = ir[::step, ::step].astype(np.float32)
         renewed, outside = self._compared(sample)
-        cut = renewed and outside
         if _is_only_noise(ir, own, step):
             self._closed += 1
             return _muted(own, black_hot)
         if self._range and self._own and self._closed < SHUTTER_FRAMES and _has_collapsed(own, self._own):
             self._closed += 1
-            return _muted(own, black_hot) if cut else self._range
+            return _muted(own, black_hot) if renewed and outside else self._range
+        moved = not _alike(own, self._own)
+        cut = self._range and renewed and (moved or outside)
         # A camera corrects its offsets behind the shutter, so the same scene may come back at other values.
-        if ((self._closed or (renewed and self._range)) and not _alike(own, self._own)) or (
-            cut and self._range
-        ):
+        if cut or (self._closed and moved):
             self._settling = SETTLING_FRAMES
         self._range = own if self._settling or not self._range else _towards(self._range, own)
         self._own, self._sample, self._closed, self._settling = own, sample, 0, max(0, self._settling - 1)
@@ -61,9 +60,8 @@ class MovingRange:
         with np.errstate(invalid="ignore", over="ignore"):  # no-data may be infinite
             unchanged = np.abs(sample - self._sample) <= SAME_LEVEL * (high - low)
         outside = (sample < coldest) | (sample > hottest)
-        return bool(unchanged.sum() < CUT_UNCHANGED * np.isfinite(sample).sum()), bool(
-            outside.mean() > CUT_OUTSIDE
-        )
+        renewed = unchanged.sum() < CUT_UNCHANGED * np.isfinite(sample).sum()
+        return bool(renewed), bool(outside.mean() > CUT_OUTSIDE)
 
 
 def _towards(now: ThermalRange, goal: ThermalRange) -> ThermalRange:

@@ -11,14 +11,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from nightfuse.imaging.color import ramp
 from nightfuse.imaging.geometry import size_of
 from nightfuse.methods.contract import Look
 
 # Time constants in seconds, for coming and for going. A missed person costs more than a late fade.
 AMBER_SECONDS, DIMMING_SECONDS = (0.05, 0.3), (0.15, 1.0)
-# Each pair is where the memory begins to be doubted, and where it is dropped.
-CELL_CHANGE = 0.25, 0.6  # of a cell's level, in spans of the tint
-SCENE_CHANGE = 0.25, 0.45  # the mean over all cells, in the scene's mean deviations: a cut
+# Each pair is where the memory is dropped, and where it is wholly trusted.
+CELL_CHANGE = 0.6, 0.25  # of a cell's level, in spans of the tint
+SCENE_CHANGE = 0.45, 0.25  # the mean over all cells, in the scene's mean deviations: a cut
 FAINTEST = 0.02  # a fading opacity ends here, since only cells without any cost nothing to draw
 SAME_WHITE = 1 / 255  # any other white than a frame's own costs a second run of the network
 LEAST_WEIGHT = 1e-3  # of a cell's floor and span, which otherwise count by its opacity
@@ -78,11 +79,11 @@ def _blended(look: Look, level: np.ndarray, past: np.ndarray, past_white: float,
     drift = (level - past_level).mean()  # a camera's automatic exposure shifts every level
     change = np.abs(level - past_level - drift)
     deviation = np.abs(level - level.mean()).mean() + LEAST_DEVIATION
-    same_scene = float(_trust(change.mean() / deviation, SCENE_CHANGE))
+    same_scene = float(ramp(change.mean() / deviation, SCENE_CHANGE))
 
     coming, going = (np.float32(same_scene * math.exp(-elapsed / each)) for each in AMBER_SECONDS)
     kept = np.where(opacity > past_opacity, coming, going)
-    kept *= _trust(change / np.maximum(span, past_span), CELL_CHANGE)
+    kept *= ramp(change / np.maximum(span, past_span), CELL_CHANGE)
     steady = opacity + kept * (past_opacity - opacity)
     share = kept * past_weight / (steady + LEAST_WEIGHT)
     steady[(steady < FAINTEST) & (opacity == 0)] = 0
@@ -95,7 +96,3 @@ def _blended(look: Look, level: np.ndarray, past: np.ndarray, past_white: float,
         same_scene * (past_white - look.white) * math.exp(-elapsed / DIMMING_SECONDS[past_white < look.white])
     )
     return look._replace(tint=tint, white=look.white + lag * (abs(lag) > SAME_WHITE))
-
-
-def _trust(change: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
-    return ((ends[1] - change) / (ends[1] - ends[0])).clip(0, 1)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from nightfuse.alignment.overlay import Overlay
-from nightfuse.imaging.color import quantise, recolor, to_luma
+from nightfuse.imaging.color import quantise, ramp, recolor, to_luma
 from nightfuse.imaging.geometry import resize, shrunk, size_of
 from nightfuse.methods.tint import AMBER
 
@@ -47,17 +47,13 @@ def joined(
     after, before, seen = map(sampled, (fused, visible[overlay.window], overlay.seen))
     keep = _warm(cv2.resize(placed, grid))
     if isinstance(tinted, np.ndarray):
-        keep = np.maximum(keep, _ramp(sampled(tinted) * (_RED_MINUS_BLUE @ AMBER / 255), TINT_LEVELS))
+        keep = np.maximum(keep, ramp(sampled(tinted) * (_RED_MINUS_BLUE @ AMBER / 255), TINT_LEVELS))
     elif tinted:
-        keep = np.maximum(keep, _ramp((after.astype(np.float32) - before) @ _RED_MINUS_BLUE, TINT_LEVELS))
+        keep = np.maximum(keep, ramp((after.astype(np.float32) - before) @ _RED_MINUS_BLUE, TINT_LEVELS))
     keep = cv2.dilate(keep, np.ones((3, 3), np.uint8))
     photo = _regraded(visible, to_luma(before), to_luma(after), (1 - keep) * (seen > 0) + 1e-6, overlay)
     overlay.paste(fused, photo, cv2.resize(quantise(255 * keep), size_of(fused)))
     return photo
-
-
-def _ramp(values: np.ndarray, ends: tuple[int, int]) -> np.ndarray:
-    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1).astype(np.float32)
 
 
 def _warm(ir: np.ndarray) -> np.ndarray:
@@ -65,7 +61,7 @@ def _warm(ir: np.ndarray) -> np.ndarray:
     row = np.ones((1, int(WARM_WIDTH * min(ir.shape)) | 1), np.uint8)
     ir = cv2.blur(ir, (3, 3))
     warmth = cv2.subtract(ir, cv2.dilate(cv2.erode(ir, row, borderValue=0), row)).astype(np.float32)
-    return _ramp(warmth - CLUTTER * np.median(warmth), WARM_LEVELS)
+    return ramp(warmth - CLUTTER * np.median(warmth), WARM_LEVELS)
 
 
 def _regraded(
